@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-foreman
+      name: dsh-foreman

@@ -1,0 +1,4 @@
+/** What the daemon owns, and operations use. */
+export interface Services {
+  home: string;
+}
