@@ -1,0 +1,119 @@
+import { realpathSync } from 'node:fs';
+import { ForemanError } from '../../shared/errors.ts';
+import type { FileChange, FileState, FolderView, SnapshotId, Span } from '../types.ts';
+import { changesOver, loadFile } from './changes.ts';
+import { MAX_STORE_BYTES, RETENTION_DAYS } from './limits.ts';
+import { Objects, type Work } from './objects.ts';
+import { formatPatch } from './patch.ts';
+import { needsPruning, prune, type Retention } from './prune.ts';
+import { ifAvailable, statOf } from './read.ts';
+import { type RuleBook, RuleReader } from './rules.ts';
+import { Scan } from './scan.ts';
+import { compareTrees, entryFinder, loadSnapshot } from './tree.ts';
+
+/** Pictures of folders, and what changed between them. One process at a time may use a directory. */
+export class SnapshotStore {
+  readonly #directory: string;
+  readonly #retention: Retention;
+  readonly #closing = new AbortController();
+  readonly #active = new Set<Promise<unknown>>();
+  #pruning: Promise<unknown> = Promise.resolve();
+  #opened: { objects: Objects; reader: RuleReader } | undefined;
+
+  constructor(directory: string, retention: Retention = { days: RETENTION_DAYS, bytes: MAX_STORE_BYTES }) {
+    this.#directory = directory;
+    this.#retention = retention;
+  }
+
+  /** With `rulesFrom`, the ignore rules are those of that snapshot, so that editing them hides nothing. */
+  take(folder: string, options: { rulesFrom?: SnapshotId; signal?: AbortSignal } = {}): Promise<SnapshotId> {
+    return this.#run(this.#take(folder, options.rulesFrom), options.signal);
+  }
+
+  /** The net changes over consecutive spans, sorted by path. What changed between one span and the next is left out. */
+  async changes(spans: Span[]): Promise<FileChange[]> {
+    return this.#run(changesOver(this.#objects, spans));
+  }
+
+  view(snapshot: SnapshotId): FolderView {
+    let find: ReturnType<typeof entryFinder> | undefined;
+    const tree = () => loadSnapshot(this.#objects, snapshot).tree;
+    return {
+      paths: async () => {
+        const paths: string[] = [];
+        await this.#run(compareTrees(this.#objects, [undefined, tree()], ({ path }) => paths.push(path)));
+        return paths.sort();
+      },
+      readText: async (path) => {
+        const entry = (find ??= entryFinder(this.#objects, tree()))(path);
+        return decode(entry && loadFile(this.#objects, entry).text);
+      },
+    };
+  }
+
+  async readText(state: FileState): Promise<string | undefined> {
+    return state.lines === null ? undefined : decode(this.#objects.get(state.hash));
+  }
+
+  async patch(change: FileChange): Promise<string> {
+    return formatPatch(this.#objects, change);
+  }
+
+  /** Drops the snapshots that are past their retention or do not fit, except for `keep`. Cheap when none is due. */
+  async prune({ keep }: { keep: SnapshotId[] }): Promise<void> {
+    const { objects, reader } = this.#open();
+    if (!needsPruning(objects, keep, this.#retention)) return;
+    const pruned = Promise.allSettled([this.#pruning, ...this.#active]).then(() => {
+      reader.forget();
+      return objects.run(prune(objects, keep, this.#retention), this.#closing.signal);
+    });
+    this.#pruning = Promise.allSettled([pruned]);
+    await pruned;
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new ForemanError('unavailable', 'The daemon is stopping. Try again.'));
+    await Promise.allSettled([this.#pruning, ...this.#active]);
+    this.#opened?.objects.close();
+    this.#opened = undefined;
+  }
+
+  *#take(folder: string, rulesFrom: SnapshotId | undefined): Work<SnapshotId> {
+    const { objects, reader } = this.#open();
+    const root = ifAvailable(() => realpathSync.native(folder)) ?? folder;
+    // A folder that goes missing during a run is a change like any other.
+    if (!rulesFrom && !statOf(root)?.isDirectory()) {
+      throw new ForemanError('not_found', `${folder} is not a folder. Check the path.`);
+    }
+    const book = rulesFrom ? objects.json<RuleBook>(loadSnapshot(objects, rulesFrom).rules) : undefined;
+    const id = objects.putJson(yield* new Scan(objects, reader, book).run(root));
+    objects.sql('INSERT OR REPLACE INTO snapshots VALUES (?, ?)').run(id, Date.now());
+    return id;
+  }
+
+  async #run<T>(work: Work<T>, signal?: AbortSignal): Promise<T> {
+    const stop = signal ? AbortSignal.any([signal, this.#closing.signal]) : this.#closing.signal;
+    const running = this.#pruning.then(() => this.#objects.run(work, stop));
+    this.#active.add(running);
+    try {
+      return await running;
+    } finally {
+      this.#active.delete(running);
+    }
+  }
+
+  #open(): { objects: Objects; reader: RuleReader } {
+    this.#closing.signal.throwIfAborted();
+    if (!this.#opened) {
+      const objects = new Objects(this.#directory);
+      this.#opened = { objects, reader: new RuleReader(objects) };
+    }
+    return this.#opened;
+  }
+
+  get #objects(): Objects {
+    return this.#open().objects;
+  }
+}
+
+const decode = (data: Buffer | undefined): string | undefined => data && new TextDecoder().decode(data);
