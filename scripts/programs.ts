@@ -1,3 +1,5 @@
+import { globSync } from 'node:fs';
+import { dirname } from 'node:path';
 import which from 'which';
 
 const BROWSERS = [
@@ -14,8 +16,19 @@ export const findChromium = () =>
     .map((name) => which.sync(name, { nothrow: true }))
     .find(Boolean);
 
+/** The folder of Postgres's server programs, which Debian and the Windows installer keep off the PATH. */
+export function findPostgres() {
+  const installed = globSync([
+    '/usr/lib/postgresql/*/bin/initdb',
+    'C:/Program Files/PostgreSQL/*/bin/initdb.exe',
+  ]);
+  const initdb = installed.sort().at(-1) ?? which.sync('initdb', { nothrow: true });
+  return initdb && dirname(initdb);
+}
+
 /** The system programs that tests drive, by Debian package name. */
 export const programs = {
   chromium: findChromium,
+  postgresql: findPostgres,
   tmux: () => process.platform === 'win32' || which.sync('tmux', { nothrow: true }),
 };

@@ -1,0 +1,74 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'ini';
+import { z } from 'zod';
+import { ForemanError } from '../shared/errors.ts';
+import { reportState } from './fields.ts';
+import type { ReportRules } from './status-rules.ts';
+import { REPORT_STATES, type ReportState } from './types.ts';
+
+export interface StatusSettings extends ReportRules {
+  file: string;
+  push: { enabled: boolean; targets: ReportState[]; session?: string };
+}
+
+const count = z.coerce.number().int().nonnegative();
+const states = z
+  .string()
+  .transform((list) => list.split(/[\s,，]+/).filter(Boolean))
+  .pipe(z.array(reportState));
+const toggle = z.coerce.string().pipe(z.stringbool());
+
+const schema = z
+  .object({
+    status: z
+      .strictObject({
+        enabled: z
+          .union([toggle.transform((on) => (on ? [...REPORT_STATES] : [])), states])
+          .default([...REPORT_STATES]),
+        // dsh-ai-bridge's own log file. Accepted so that its settings can be copied as they are.
+        file: z.string().optional(),
+      })
+      .prefault({}),
+    limits: z
+      .strictObject({
+        max_message_chars: count.positive().default(500),
+        min_interval_ms: count.default(2000),
+        progress_min_interval_ms: count.default(10_000),
+      })
+      .prefault({}),
+    push: z
+      .strictObject({
+        enabled: toggle.default(false),
+        targets: states.default(['started', 'need_input', 'done', 'failed']),
+        session: z.string().optional(),
+      })
+      .prefault({}),
+  })
+  .strict();
+
+/** Read on every use, so that an edit needs no restart. */
+export function readStatusSettings(home: string): StatusSettings {
+  const file = join(home, 'status.ini');
+  const parsed = schema.safeParse(
+    existsSync(file) ? parse(new TextDecoder().decode(readFileSync(file))) : {},
+  );
+  if (!parsed.success) {
+    const faults = parsed.error.issues.map((issue) =>
+      [issue.path.join('.'), issue.message].filter(Boolean).join(': '),
+    );
+    throw new ForemanError(
+      'invalid_input',
+      `${file}: ${faults.join('; ')}. Correct it, or delete it to use the defaults.`,
+    );
+  }
+  const { status, limits, push } = parsed.data;
+  return {
+    file,
+    enabled: status.enabled,
+    maxMessageChars: limits.max_message_chars,
+    minIntervalMs: limits.min_interval_ms,
+    progressMinIntervalMs: limits.progress_min_interval_ms,
+    push: { ...push, session: push.session || undefined },
+  };
+}
