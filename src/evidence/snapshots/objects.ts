@@ -12,6 +12,8 @@ const MIGRATIONS = [
   `CREATE TABLE objects (hash TEXT NOT NULL UNIQUE, data BLOB NOT NULL);
    CREATE TABLE snapshots (id TEXT PRIMARY KEY, taken_at INTEGER NOT NULL);
    CREATE TABLE pins (owner TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (owner, id));
+   CREATE TABLE writes (owner TEXT NOT NULL, folder TEXT NOT NULL, updates TEXT NOT NULL,
+                        written_at INTEGER NOT NULL, finished INTEGER NOT NULL);
    CREATE TABLE scans (path TEXT PRIMARY KEY, rules TEXT NOT NULL, names TEXT NOT NULL, stats BLOB NOT NULL,
                        files TEXT NOT NULL, folders TEXT NOT NULL, tree TEXT NOT NULL)`,
 ];
@@ -20,7 +22,10 @@ const SLICE_MS = 20;
 export const HASH_LENGTH = 32;
 
 /** Synchronous work that yields wherever it may be paused. */
-export type Work<T> = Generator<void, T, void>;
+export type Work<T> = Generator<typeof COMMIT | void, T, void>;
+
+/** Yielded to have everything so far stored before the work goes on. */
+export const COMMIT = Symbol('commit');
 
 export const hashOf = (data: string | Uint8Array): string => digest('sha256', data).slice(0, HASH_LENGTH);
 
@@ -91,7 +96,7 @@ export class Objects {
       const step = transaction(this.#db, () => {
         const deadline = performance.now() + SLICE_MS;
         let next = work.next();
-        while (!next.done && performance.now() < deadline) next = work.next();
+        while (!next.done && next.value !== COMMIT && performance.now() < deadline) next = work.next();
         return next;
       });
       if (step.done) return step.value;

@@ -2,6 +2,7 @@ import type { SnapshotId } from '../types.ts';
 import type { Objects, Work } from './objects.ts';
 import type { RuleBook } from './rules.ts';
 import { loadFiles, type Snapshot, type Tree } from './tree.ts';
+import type { Update } from './versions.ts';
 
 const DAY_MS = 86_400_000;
 const ROWS_AT_ONCE = 200;
@@ -70,6 +71,14 @@ export function* prune(objects: Objects, keep: SnapshotId[], { days, bytes }: Re
       if (repository) reach(repository.tracked);
     }
     yield* reachTree(tree);
+  }
+
+  objects.sql('DELETE FROM writes WHERE finished AND written_at < ?').run(Date.now() - days * DAY_MS);
+  for (const { updates } of objects.sql('SELECT updates FROM writes').all()) {
+    for (const { from, to } of JSON.parse(String(updates)) as Update[]) {
+      for (const version of [from, to]) if (version) reach(version.hash);
+      yield;
+    }
   }
 
   // Scans go first: one that outlived its objects, after a crash here, would vouch for contents that are gone.

@@ -34,7 +34,7 @@ export function repositoryAround(folder: string): Repository | undefined {
   return repositoryAt(folder) ?? (dirname(folder) === folder ? undefined : repositoryAround(dirname(folder)));
 }
 
-export const usesSha256 = ({ commonDir }: Repository): boolean =>
+const usesSha256 = ({ commonDir }: Repository): boolean =>
   /^\s*objectformat\s*=\s*sha256/im.test(readSmallText(join(commonDir, 'config')));
 
 /** A split index keeps most of its entries in a shared file. */

@@ -1,4 +1,4 @@
-import { join, relative, sep } from 'node:path';
+import { basename, join, relative, sep } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { pathBytes } from './names.ts';
 import { hashOf, type Objects, type Work } from './objects.ts';
@@ -11,25 +11,23 @@ import {
   trackedPaths,
 } from './repository.ts';
 
-const SKIPPED_BY_DEFAULT = [
-  'node_modules/',
-  'bower_components/',
-  '.pnpm-store/',
-  '.venv/',
-  '__pycache__/',
-  '.pytest_cache/',
-  '.mypy_cache/',
-  '.ruff_cache/',
-  '.tox/',
-  '.nox/',
-  '.gradle/',
-  '.cache/',
-  '.parcel-cache/',
-  '.turbo/',
+const DEPENDENCY_FOLDERS = ['node_modules', 'bower_components', '.pnpm-store', '.venv'];
+export const CACHE_FOLDERS = [
+  '__pycache__',
+  '.pytest_cache',
+  '.mypy_cache',
+  '.ruff_cache',
+  '.tox',
+  '.nox',
+  '.gradle',
+  '.cache',
+  '.parcel-cache',
+  '.turbo',
 ];
+const SKIPPED_BY_DEFAULT = [...DEPENDENCY_FOLDERS, ...CACHE_FOLDERS].map((name) => `${name}/`);
 
 /** Names that source folders have too, each with the file that shows the folder to be a tool's. */
-export const SKIPPED_IF_MARKED = new Map([
+const SKIPPED_IF_MARKED = new Map([
   ['venv', 'pyvenv.cfg'],
   ['env', 'pyvenv.cfg'],
   ['target', 'CACHEDIR.TAG'],
@@ -90,6 +88,12 @@ export class Rules {
     const located = this.locate(path);
     const asFile = hasEntryStarting(list, pathBytes(`${located.replace(/\/$/, '')}\0`));
     return asFile || (path.endsWith('/') && hasEntryStarting(list, pathBytes(located)));
+  }
+
+  /** Whether the folder at `path` is an environment or a build cache that its name alone does not give away. */
+  isToolFolder(folder: string, path: string): boolean {
+    const marker = SKIPPED_IF_MARKED.get(basename(folder));
+    return marker !== undefined && statOf(join(path, marker)) !== undefined && !this.tracks(folder);
   }
 
   #compiled(): Ignore {

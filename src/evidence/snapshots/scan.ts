@@ -4,7 +4,7 @@ import { hasRoom, MAX_HASHED_BYTES, MAX_KEPT_BYTES } from './limits.ts';
 import { listNames, osPath } from './names.ts';
 import { hashOf, type Objects, type Work } from './objects.ts';
 import { hashLargeFile, identityOf, ifAvailable, isSettled, readRegularFile, statOf } from './read.ts';
-import { type Layer, type RuleBook, type RuleReader, Rules, SKIPPED_IF_MARKED } from './rules.ts';
+import { type Layer, type RuleBook, type RuleReader, Rules } from './rules.ts';
 import { type Entry, loadFiles, NO_FILES, type Snapshot, type Tree } from './tree.ts';
 
 /** What the last scan saw in one folder. While its names, stats and rules are the same, so are its files. */
@@ -56,9 +56,8 @@ export class Scan {
 
   /** Returns undefined for a folder with no files at any depth. */
   *#folder(path: string, folder: string, outer: Rules): Work<string | undefined> {
+    if (outer.isToolFolder(folder, path)) return undefined;
     const names = ifAvailable(() => listNames(path)) ?? [];
-    const marker = SKIPPED_IF_MARKED.get(folder.slice(folder.lastIndexOf('/', folder.length - 2) + 1, -1));
-    if (marker && names.includes(marker) && !outer.tracks(folder)) return undefined;
     const rules = folder === '' ? outer : yield* this.#rulesIn(path, folder, names, outer);
 
     const key = JSON.stringify(path);
@@ -160,7 +159,7 @@ export class Scan {
     }
     const large = stats.size > MAX_KEPT_BYTES && stats.size <= MAX_HASHED_BYTES;
     const hash = large ? yield* hashLargeFile(path, stats.size) : undefined;
-    return statOf(path) && [name, stats.mode, hash ?? hashOf(`unread ${identityOf(stats)}`), stats.size];
+    return statOf(path) && [name, stats.mode, hash ?? hashOf(identityOf(stats)), stats.size];
   }
 }
 

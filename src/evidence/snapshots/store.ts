@@ -32,31 +32,44 @@ export class SnapshotStore {
 
   /** The net changes over consecutive spans, sorted by path. What changed between one span and the next is left out. */
   async changes(spans: Span[]): Promise<FileChange[]> {
-    return this.#run(changesOver(this.#objects, spans));
+    return this.#run(changesOver(this.objects, spans));
   }
 
   view(snapshot: SnapshotId): FolderView {
     let find: ReturnType<typeof entryFinder> | undefined;
-    const tree = () => loadSnapshot(this.#objects, snapshot).tree;
+    const tree = () => loadSnapshot(this.objects, snapshot).tree;
     return {
       paths: async () => {
         const paths: string[] = [];
-        await this.#run(compareTrees(this.#objects, [undefined, tree()], ({ path }) => paths.push(path)));
+        await this.#run(compareTrees(this.objects, [undefined, tree()], ({ path }) => paths.push(path)));
         return paths.sort();
       },
       readText: async (path) => {
-        const entry = (find ??= entryFinder(this.#objects, tree()))(path);
-        return decode(entry && loadFile(this.#objects, entry).text);
+        const entry = (find ??= entryFinder(this.objects, tree()))(path);
+        return decode(entry && loadFile(this.objects, entry).text);
       },
     };
   }
 
   async readText(state: FileState): Promise<string | undefined> {
-    return state.lines === null ? undefined : decode(this.#objects.get(state.hash));
+    return state.lines === null ? undefined : decode(this.objects.get(state.hash));
   }
 
   async patch(change: FileChange): Promise<string> {
-    return formatPatch(this.#objects, change);
+    return formatPatch(this.objects, change);
+  }
+
+  /** Keeps snapshots whatever their age, in place of those that this owner pinned before. */
+  pin(owner: string, snapshots: SnapshotId[]): void {
+    const objects = this.objects;
+    objects.sql('DELETE FROM pins WHERE owner = ?').run(owner);
+    for (const id of snapshots) objects.sql('INSERT OR IGNORE INTO pins VALUES (?, ?)').run(owner, id);
+  }
+
+  /** Runs work on the stored objects, safe from pruning. Closing waits for it, since it may be writing the user's files. */
+  use<T>(work: (objects: Objects) => Work<T>, signal?: AbortSignal): Promise<T> {
+    const objects = this.objects;
+    return this.#track(() => objects.run(work(objects), signal));
   }
 
   /** Drops the snapshots that are past their retention or do not fit, except for `keep`. Cheap when none is due. */
@@ -91,9 +104,13 @@ export class SnapshotStore {
     return id;
   }
 
-  async #run<T>(work: Work<T>, signal?: AbortSignal): Promise<T> {
+  #run<T>(work: Work<T>, signal?: AbortSignal): Promise<T> {
     const stop = signal ? AbortSignal.any([signal, this.#closing.signal]) : this.#closing.signal;
-    const running = this.#pruning.then(() => this.#objects.run(work, stop));
+    return this.#track(() => this.objects.run(work, stop));
+  }
+
+  async #track<T>(start: () => Promise<T>): Promise<T> {
+    const running = this.#pruning.then(start);
     this.#active.add(running);
     try {
       return await running;
@@ -111,7 +128,7 @@ export class SnapshotStore {
     return this.#opened;
   }
 
-  get #objects(): Objects {
+  get objects(): Objects {
     return this.#open().objects;
   }
 }

@@ -40,7 +40,7 @@ export function loadSnapshot(objects: Objects, id: SnapshotId): Snapshot {
 export const loadFiles = (objects: Objects, files: string): Entry[] =>
   files === NO_FILES ? [] : objects.json<Entry[]>(files);
 
-const loadTree = (objects: Objects, tree: string | undefined): Tree =>
+export const loadTree = (objects: Objects, tree: string | undefined): Tree =>
   tree === undefined ? EMPTY : objects.json<Tree>(tree);
 
 /** Reports each file that differs between two trees, and never opens a folder that is the same in both. */
