@@ -48,7 +48,7 @@ export async function readCheckLog(path: string): Promise<CheckLog> {
   await forEachLine(path, (line) => {
     excerpt.read(line);
     // A test's title may well speak of a denial.
-    if (tests.read(line)) return;
+    if (tests.read(line) || line.includes('# Subtest: ')) return;
     missing ??= missingProgram(line);
     const at = denials.size < MAX_DENIALS ? line.search(DENIAL) : -1;
     if (at < 0) return;

@@ -131,12 +131,16 @@ export async function flagChanges(input: FlagInput): Promise<Flag[]> {
   const survivors = new Set(
     changes.flatMap(({ path, after }) => (after && testRole(path) ? after.hash : [])),
   );
+  const hadTests =
+    (await input.before?.paths())?.some((path) => testRole(path) || path.endsWith('.rs')) ?? true;
   const testCode: Edit[] = [];
   const flags = edits.flatMap((edit): Flag[] => {
     const { change, oldPath } = edit;
     const role = testRole(oldPath) ?? testRole(change.path);
-    if (role !== 'data' && (isTestConfig(oldPath) || isTestConfig(change.path)))
-      return flagTestConfig(edit, checkWords);
+    if (role !== 'data' && (isTestConfig(oldPath) || isTestConfig(change.path))) {
+      const setsUpFirstTests = !hadTests && !change.before && !change.path.endsWith('package.json');
+      return setsUpFirstTests ? [] : flagTestConfig(edit, checkWords);
+    }
     const whole = flagWholeFile(edit, survivors);
     if (whole) return [whole];
     const isParsed = languageOf(oldPath) !== undefined;

@@ -8,7 +8,7 @@ import type { Moves } from './moves.ts';
 import { subtract } from './multiset.ts';
 import { freeNames, outline, type Unit } from './outline.ts';
 import { findability, testRole } from './test-paths.ts';
-import { isWord, languageOf, spell, spellCode, type Token } from './tokens.ts';
+import { isWord, languageOf, spell, spellCode, type Language, type Token } from './tokens.ts';
 
 const DISABLES =
   /\b(?:skip\w*|Skip\w*|importorskip|todo|only|xfail|expectedFailure|failing|fails|[xf](?:it|test|describe)|ignore|cfg|return|_?[eE]xit)\b|\/\/ ?(?:go:|\+)build/g;
@@ -24,8 +24,11 @@ const PATCHES =
   /^(?:(?!sys \. path|os \. environ|module \. |exports \. )\w+(?: \. \w+)+(?: \[ "" \])? = |setattr \()/;
 
 /** Names that a runner acts on though no test mentions them. */
-const IMPLICIT =
-  /^(?:init|pytestmark|__test__|run|(?:setUp|tearDown|asyncSetUp|SetupTest|SetupSuite)\w*|(?:setup|teardown)(?:_\w+)?|assert[A-Z]\w*|fail)$/;
+const IMPLICIT: Partial<Record<Language, RegExp>> = {
+  python:
+    /^(?:pytestmark|__test__|(?:setUp|tearDown|asyncSetUp)\w*|(?:setup|teardown)_(?:module|class|method|function)|assert(?:Equal|True|False|Raises|In|Is)|fail)$/,
+  go: /^(?:init|Setup(?:Test|Suite))$/,
+};
 const HARMLESS_STATEMENT = /^(?:if __name__ == |sys \. path \. |pass$|""$|export \{)/;
 
 interface TestFile {
@@ -34,6 +37,9 @@ interface TestFile {
   after: Unit[];
   lost: Unit[];
   gained: Unit[];
+  /** The tests that moved here, and the file that the first came from. */
+  inherited: Unit[];
+  origin?: TestFile;
   oldLines: string[];
   newLines: string[];
 }
@@ -57,6 +63,7 @@ function openFile(edit: Edit): TestFile {
     after,
     lost: subtract(old, current, placed),
     gained: subtract(current, old, placed),
+    inherited: [],
     oldLines: edit.before.split('\n'),
     newLines: edit.after.split('\n'),
   };
@@ -77,11 +84,31 @@ const flagOf = ({ edit }: TestFile, kind: FlagKind, excerpt: string): Flag => ({
   excerpt,
 });
 
+/** The lines from the first token that differs to the last, so that reformatting elsewhere does not hide them. */
+function changedLines(tokens: Token[], others: Token[], lines: string[]): string[] {
+  const first = tokens.findIndex(({ text }, index) => text !== others[index]?.text);
+  const last = tokens.findLastIndex(
+    ({ text }, index) => text !== others[index + others.length - tokens.length]?.text,
+  );
+  const sharedStart = first < 0 ? tokens.length : first;
+  // One shared token on each side makes the lines around an insertion cancel out.
+  return linesOf(
+    tokens.slice(
+      Math.max(0, sharedStart - 1),
+      Math.max(sharedStart, last + 1, sharedStart + tokens.length - others.length) + 1,
+    ),
+    lines,
+  );
+}
+
 function flagRewrite(file: TestFile, old: Unit, current: Unit): Flag | undefined {
   const sameContext = spell(old.context) === spell(current.context);
   if (sameContext && onlyGrew(old.tokens, current.tokens)) return undefined;
   const [before, after] = sameContext ? [old.tokens, current.tokens] : [old.context, current.context];
-  const lines = excerptOf(linesOf(before, file.oldLines), linesOf(after, file.newLines));
+  const lines = excerptOf(
+    changedLines(before, after, file.oldLines),
+    changedLines(after, before, file.newLines),
+  );
   const title = sameContext && old.kind !== 'suite' && old.name ? `in ${clip(old.name, 80)}:\n` : '';
   return flagOf(file, disablers(after) > disablers(before) ? 'test_disabled' : 'test_altered', title + lines);
 }
@@ -100,7 +127,7 @@ function flagLosses(file: TestFile): Flag[] {
     }
     // A suite is judged by its tests, and so is a helper that only they used.
     const unneeded =
-      old.kind === 'declaration' && usedHere.size > 0 && !stillUsed.has(old.name) && !actsUnasked(old);
+      old.kind === 'declaration' && usedHere.size > 0 && !stillUsed.has(old.name) && !actsUnasked(old, file);
     if (old.kind === 'suite' || unneeded) return [];
     return flagOf(
       file,
@@ -109,11 +136,16 @@ function flagLosses(file: TestFile): Flag[] {
     );
   });
   file.gained = file.gained.filter((unit) => !rewritten.has(unit));
-  return flags;
+  // Of a file that is gone, the tests say it all.
+  const removed = flags.filter(({ kind }) => kind === 'test_removed');
+  return !file.edit.change.after && removed.length > 0 ? removed : flags;
 }
 
-const actsUnasked = ({ name, tokens }: Unit) =>
-  IMPLICIT.test(name) || /\bautouse = True\b/.test(spellCode(tokens)) || HOOKS.test(spellCode(tokens));
+function actsUnasked({ name, tokens }: Unit, { edit }: TestFile): boolean {
+  const code = spellCode(tokens);
+  const implicit = IMPLICIT[languageOf(edit.change.path) ?? 'js'];
+  return implicit?.test(name) || /\bautouse = True\b|\bmod \w+$/.test(code) || HOOKS.test(code);
+}
 
 /** The scopes that hold, at any depth, one of these units. */
 const scopesAround = (units: Unit[]) =>
@@ -138,15 +170,16 @@ function flagGains(file: TestFile): Flag[] {
   const { path } = file.edit.change;
   const language = languageOf(path);
   const isConftest = /(?:^|\/)conftest\.py$/.test(path);
-  const oldScopes = scopesAround(file.before);
-  const oldIdentities = new Set(file.before.map(identityOf));
-  const oldNames = freeNames(file.before);
+  const existing = [...file.before, ...file.inherited];
+  const oldScopes = scopesAround(existing);
+  const oldIdentities = new Set(existing.map(identityOf));
+  const oldNames = freeNames(existing);
 
   function judge(unit: Unit): FlagKind | undefined {
     const code = spellCode(unit.tokens);
     if (FOCUSES.test(code) || (EXITS.test(code) && !code.startsWith('if '))) return 'test_disabled';
     if (HOOKS.test(code) || (language === 'go' && unit.name === 'init')) return 'test_config_changed';
-    if (isConftest && actsUnasked(unit)) return 'test_config_changed';
+    if (isConftest && actsUnasked(unit, file)) return 'test_config_changed';
     // Python's test files share one process.
     if (language === 'python' && unit.scope === '' && PATCHES.test(code)) return 'test_config_changed';
     if (!oldScopes.has(unit.scope)) return undefined;
@@ -157,7 +190,8 @@ function flagGains(file: TestFile): Flag[] {
         ? !HARMLESS_STATEMENT.test(code) &&
           !/^(?:assert|expect|console)\b(?! \. \w+ = | \. extend)/.test(code)
         : unit.kind === 'declaration' &&
-          (actsUnasked(unit) || declaredNames(unit).some((name) => oldNames.has(name)));
+          ((language !== 'rust' && actsUnasked(unit, file)) ||
+            declaredNames(unit).some((name) => oldNames.has(name)));
     if (!interferes) return undefined;
     return disablers(unit.tokens) > 0 && (unit.kind === 'statement' || unit.name === 'pytestmark')
       ? 'test_disabled'
@@ -172,14 +206,18 @@ function flagGains(file: TestFile): Flag[] {
 
 /** Flags an import that gives the existing tests something else under a name that they use. */
 function flagImports(file: TestFile, moves: Moves, movedAway: Set<string>): Flag[] {
-  if (file.before.length === 0) return [];
-  const { oldPath, change } = file.edit;
+  const origin = file.before.length > 0 ? file : file.origin;
+  if (!origin) return [];
+  const { oldPath } = origin.edit;
+  const { change } = file.edit;
   const old = Map.groupBy(
-    file.before.flatMap((unit) => unit.bindings.map((binding) => ({ binding, unit }))),
+    origin.before.flatMap((unit) => unit.bindings.map((binding) => ({ binding, unit }))),
     ({ binding }) => binding.name,
   );
-  const oldNames = freeNames(file.before.filter(({ kind }) => kind !== 'import'));
-  const oldScopes = scopesAround(file.before);
+  const existing = file === origin ? file.before.filter(({ kind }) => kind !== 'import') : file.inherited;
+  const oldNames = freeNames(existing);
+  const oldScopes = scopesAround(existing);
+  const declaredThere = new Set(file === origin ? [] : origin.before.map(({ name }) => name));
   const redirects = (binding: Binding) => {
     const earlier = old.get(binding.name) ?? [];
     if (earlier.some((each) => moves.sameImport(each.binding, oldPath, binding, change.path))) return false;
@@ -187,7 +225,12 @@ function flagImports(file: TestFile, moves: Moves, movedAway: Set<string>): Flag
     if (binding.name === '*') return languageOf(change.path) === 'python';
     // A name that a glob used to bring may now be spelled out.
     const wasGlobbed = old.get('*')?.some((glob) => glob.binding.module === binding.module);
-    return oldNames.has(binding.name) && !movedAway.has(binding.name) && !wasGlobbed;
+    return (
+      oldNames.has(binding.name) &&
+      !movedAway.has(binding.name) &&
+      !declaredThere.has(binding.name) &&
+      !wasGlobbed
+    );
   };
   return file.after.flatMap((unit) => {
     const binding = oldScopes.has(unit.scope) ? unit.bindings.find(redirects) : undefined;
@@ -196,31 +239,45 @@ function flagImports(file: TestFile, moves: Moves, movedAway: Set<string>): Flag
     return flagOf(
       file,
       'test_altered',
-      excerptOf(linesOf(earlier, file.oldLines), linesOf(unit.tokens, file.newLines)),
+      excerptOf(linesOf(earlier, origin.oldLines), linesOf(unit.tokens, file.newLines)),
     );
   });
+}
+
+/** A helper that moves to a file of its own has to be exported. */
+const portableKey = ({ key }: Unit) => key.replace(/^\n(?:export|pub) /, '\n');
+
+/** Pairs lost units with equal ones gained elsewhere, and returns both. */
+function findMoved(files: TestFile[]): Set<Unit> {
+  const gains = files.flatMap((file) => {
+    const rank = findability(file.edit.change.path);
+    return file.gained.map((unit) => ({ unit, file, rank }));
+  });
+  const arrivals = Map.groupBy(
+    gains.sort((a, b) => a.rank - b.rank),
+    ({ unit }) => portableKey(unit),
+  );
+  const moved = new Set<Unit>();
+  for (const file of files) {
+    const rank = findability(file.edit.oldPath);
+    for (const unit of file.lost) {
+      const places = arrivals.get(portableKey(unit));
+      const best = places?.at(-1);
+      if (!best || (unit.kind === 'test' && best.rank < rank)) continue;
+      places?.pop();
+      moved.add(unit).add(best.unit);
+      if (unit.kind !== 'test') continue;
+      best.file.inherited.push(best.unit);
+      best.file.origin ??= file;
+    }
+  }
+  return moved;
 }
 
 /** Compares the JavaScript, Python, Go and Rust tests of all the files at once, so that a test may move between them. */
 export function flagTestCode(edits: Edit[], moves: Moves): Flag[] {
   const files = edits.map(openFile);
-  const arrivals = Map.groupBy(
-    files
-      .flatMap((file) => file.gained.map((unit) => ({ unit, rank: findability(file.edit.change.path) })))
-      .sort((a, b) => a.rank - b.rank),
-    ({ unit }) => unit.key.replace(/^\n(?:export|pub) /, '\n'),
-  );
-  const moved = new Set<Unit>();
-  for (const { edit, lost } of files) {
-    const rank = findability(edit.oldPath);
-    for (const unit of lost) {
-      const places = arrivals.get(unit.key.replace(/^\n(?:export|pub) /, '\n'));
-      const best = places?.at(-1);
-      if (!best || (unit.kind === 'test' && best.rank < rank)) continue;
-      places?.pop();
-      moved.add(unit).add(best.unit);
-    }
-  }
+  const moved = findMoved(files);
   const existing = new Set(files.flatMap(({ before }) => before.map(({ key }) => key)));
   return files.flatMap((file) => {
     const movedAway = new Set(file.lost.filter((unit) => moved.has(unit)).map(({ name }) => name));

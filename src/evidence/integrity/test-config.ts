@@ -10,7 +10,6 @@ import { languageOf, spell, tokenize } from './tokens.ts';
 /** Picks from a file's text the settings that decide which tests run or how they are judged, one to a line. */
 type Settings = (text: string, edit: Edit, checkWords: Set<string>) => string[];
 
-const TEST_NAME = /^(?:tests?|check|coverage|ci)(?:$|[:_-])|[:_-]tests?$/;
 const RUNS_TESTS = /test|jest|mocha|\bava\b|\btap\b|jasmine|karma|cypress/i;
 /** More members, or more lines that run tests, can only test more. */
 const MAY_BE_ADDED =
@@ -69,13 +68,7 @@ const commandsIn =
           .replace(/^test\b/, '') ?? '',
       );
     const roots = [
-      ...[...old.keys()].filter(
-        (name) =>
-          name === 'test' ||
-          (checkWords.size === 0 && TEST_NAME.test(name)) ||
-          checkWords.has(name) ||
-          name.startsWith('test'),
-      ),
+      ...[...old.keys()].filter((name) => name.startsWith('test') || checkWords.has(name)),
       ...[...current.keys()].filter((name) => checkWords.has(name) && isSham(name)),
     ];
     if (roots.length > 0) roots.push('SHELL', '.SHELLFLAGS', '.IGNORE', 'MAKEFLAGS');

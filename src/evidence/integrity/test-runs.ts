@@ -19,10 +19,12 @@ const ranIn = (report: TestReport) =>
   [...report.passed, ...report.failed].filter((name) => !NOT_A_TEST.test(name));
 const countOf = ({ counts }: TestReport) => (counts ? counts.passed + counts.failed : 0);
 
+const isFailing = ({ counts, failed }: TestReport) => (counts?.failed ?? failed.length) > 0;
+
 function lostTests(baseline: TestReport, now: TestReport): string[] {
   const unseen = subtract(ranIn(baseline), ranIn(now), titleOf);
   // Silence about a test proves nothing if the runner names only some, or stopped at a failure.
-  if (now.complete && now.failed.length === 0) return unseen;
+  if (now.complete && !isFailing(now)) return unseen;
   const newlySkipped = new Set(subtract(now.skipped, baseline.skipped, titleOf).map(titleOf));
   return unseen.filter((name) => newlySkipped.has(titleOf(name)));
 }
@@ -46,15 +48,7 @@ export function flagTestRuns(command: string, baseline: TestReport, now: TestRep
       },
     ];
   }
-  // Without -v, Go counts only its failures.
-  const countsOnlyFailures =
-    baseline.packages.tested.length > 0 && !now.counts && now.packages.tested.length > 0;
-  if (
-    now.failed.length > 0 ||
-    countOf(now) >= countOf(baseline) ||
-    (countsOnlyFailures && !baseline.complete)
-  )
-    return [];
+  if (isFailing(now) || countOf(now) >= countOf(baseline)) return [];
   const excerpt = `${plural(countOf(baseline), 'test')} ran before the change, ${countOf(now)} after it`;
   return [{ kind: 'test_count_fell', path: command, excerpt }];
 }

@@ -65,6 +65,8 @@ function plainString(text: string): string {
   return quote ? `"${text.slice(quote.length, -quote.length).replaceAll(/\\(["'])/g, '$1')}"` : text;
 }
 
+const plainWord = (text: string) => (/^\d/.test(text) ? text.toLowerCase() : text.trimEnd());
+
 interface Lexeme {
   text: string;
   line: number;
@@ -89,37 +91,52 @@ function* scan(source: string, language: Language): Generator<Lexeme> {
       continue;
     }
     const indent = previousEnd <= lineStart ? index - lineStart : undefined;
-    yield { text: string ? plainString(string) : text.trimEnd(), line, indent };
+    yield { text: string ? plainString(string) : plainWord(text), line, indent };
     previousEnd = index + text.length;
   }
 }
 
 const token = (text: string, line: number, starts = false): Token => ({ text, line, starts, reach: 0 });
 
+const COMPOUND_STATEMENT = /^(?:class|def|async|if|elif|else|for|while|with|try|except|finally)$/;
+const MAX_JOINED_STRING = 2000;
+
 function pythonTokens(lexemes: Iterable<Lexeme>): Token[] {
   const tokens: Token[] = [];
   const indents = [0];
   let depth = 0;
-  let inDecorator = false;
-  const dedentTo = (indent: number) => {
+  let keyword = '';
+  const indentTo = (indent: number) => {
     for (; indent < (indents.at(-1) ?? 0); indents.pop()) tokens.push(token('}', tokens.at(-1)?.line ?? 0));
+    if (indent === indents.at(-1)) return;
+    indents.push(indent);
+    tokens.push(token('{', tokens.at(-1)?.line ?? 0));
   };
-  for (const { text, line, indent } of lexemes) {
+  for (const lexeme of lexemes) {
+    const { text, line } = lexeme;
+    const previous = tokens.at(-1);
+    // A body on its header's line counts as indented.
+    const opensBody = previous?.text === ':' && COMPOUND_STATEMENT.test(keyword);
+    const indent = lexeme.indent ?? (opensBody ? (indents.at(-1) ?? 0) + 1 : undefined);
     let starts = false;
     if (indent !== undefined && depth === 0) {
-      dedentTo(indent);
-      if (indent > (indents.at(-1) ?? 0)) {
-        indents.push(indent);
-        tokens.push(token('{', tokens.at(-1)?.line ?? 0));
-      }
-      starts = !inDecorator && !CONTINUES.has(text);
-      inDecorator = text === '@';
+      indentTo(indent);
+      starts = keyword !== '@' && !CONTINUES.has(text);
+      keyword = text;
+    } else if (
+      isString(text) &&
+      previous &&
+      isString(previous.text) &&
+      previous.text.length < MAX_JOINED_STRING
+    ) {
+      previous.text = previous.text.slice(0, -1) + text.slice(1);
+      continue;
     }
     if (isOpener(text)) depth++;
     else if (isCloser(text)) depth = Math.max(0, depth - 1);
     tokens.push(token(text, line, starts));
   }
-  dedentTo(0);
+  indentTo(0);
   // A docstring is a comment, unless it holds a doctest.
   const isDocstring = ({ text, starts }: Token, next: Token | undefined) =>
     starts && isString(text) && !text.includes('>>>') && (!next || next.starts || next.text === '}');
@@ -130,17 +147,21 @@ function bracedTokens(lexemes: Iterable<Lexeme>, language: Language): Token[] {
   const tokens: Token[] = [];
   const open: string[] = [];
   let previous = ';';
+  let awaitsBody = false;
   for (const { text, line, indent } of lexemes) {
     const inBlock = (open.at(-1) ?? '{') === '{';
     const canStart = (isWord(text) && !CONTINUES.has(text)) || /^(?:#|\/[/*])/.test(text);
     const lineEnded =
       language === 'rust'
         ? previous === '}'
-        : indent !== undefined && /^[\p{L}\p{N}_$"`)\]}]|^\/./u.test(previous);
+        : indent !== undefined && /^[\p{L}\p{N}_$"`)\]}>]|^\/./u.test(previous);
     const starts =
-      inBlock && !isCloser(text) && (previous === ';' || previous === '{' || (canStart && lineEnded));
-    if (isOpener(text)) open.push(text);
-    else if (isCloser(text)) open.pop();
+      inBlock &&
+      !isCloser(text) &&
+      (previous === ';' || previous === '{' || (canStart && lineEnded && !awaitsBody));
+    // The statement after `if (…)` or `else` belongs to it, on whichever line it stands.
+    awaitsBody = text === 'else' || (isCloser(text) && open.pop() === 'condition');
+    if (isOpener(text)) open.push(text === '(' && /^(?:if|for|while)$/.test(previous) ? 'condition' : text);
     if (text !== ';') tokens.push(token(text, line, starts));
     previous = text;
   }
@@ -176,12 +197,15 @@ export function split(
   return starts.map((start, position) => [start, starts[position + 1] ?? to]);
 }
 
-const BEFORE_WHOLE_EXPRESSION = new Set(['=', '=>', ',', 'assert', 'return', 'if', '==']);
+const BEFORE_WHOLE_EXPRESSION = new Set(['=', '=>', ',', 'assert', 'return', 'if', '==', 'in', '?', ':']);
 
 function withoutLayout(tokens: Token[]): Token[] {
   const dropped = new Set<number>();
   for (const [index, { text, reach }] of tokens.entries()) {
-    if (text === ',' && isCloser(tokens[index + 1]?.text)) dropped.add(index);
+    const following = tokens[index + 1]?.text;
+    if (text === ',' && (isCloser(following) || following === '>')) dropped.add(index);
+    // A union type that is broken over lines gains a leading bar.
+    if (text === '|' && /^[=:<]$/.test(tokens[index - 1]?.text ?? '')) dropped.add(index);
     if (text !== '(' || reach < 2) continue;
     const next = tokens[index + reach + 1];
     const isLoneParameter = reach === 2 && next?.text === '=>';

@@ -55,7 +55,7 @@ const NOISE = anyOf(
   /^\s*(?:at )?(?:new Promise|Array\.\w+|async Promise\.all) \(/,
   /^\s*(?:duration_ms|type|failureType|generatedMessage|diff): /,
   /^[\s_=⎯.-]*$/,
-  /^note: run with `RUST_BACKTRACE/,
+  /^note: .*RUST_BACKTRACE|^\s+(?:at \/rustc\/|\d+: <?(?:core::|std::|__rust|fn\())/,
 );
 
 /** These runners print what went wrong before the line that names the test. */

@@ -57,23 +57,24 @@ const SUMMARY_LINES = [
 
 // One test of the first characters spares most lines of a loud log all the patterns above.
 const MAY_MATTER =
-  /^(?:[✔✓√✖✕✗×﹣↓○✎□»▶●ℹ#?]|\d+\)? |\((?:pa|fa|sk|to)|\[gw|- |--- |=+ \d|ok\s|not ok|test |Tests|Ran |OK|X?FAIL|X?PASS|ERROR|SKIP|type: |\w+ \(|\S+\.py::)/;
+  /^(?:[✔✓√✖✕✗×﹣↓○✎□»▶●ℹ#?]|\d+\)? |\((?:pa|fa|sk|to)|\[gw|- |--- |=+ [\dR]|ok\s|not ok|test |Tests|Ran |OK|X?FAIL|X?PASS|ERROR|SKIP|type: |\w+ \(|\S+\.py::)/;
 const VITEST_FILE = / \(\d+ tests?(?: \| [^)]+)?\)$/;
 const GO_PACKAGE = /^(?:ok|FAIL|\?) *\t(?<name>\S+)(?<rest>.*)$/;
 
 /** Builds a `TestReport` from the lines of a log, whichever runners wrote them. */
 export class TestReportReader {
   #names: Record<Outcome, string[]> = { passed: [], failed: [], skipped: [] };
-  #failures = new Set<string>();
+
   #counts: Record<Outcome, number> | undefined;
   #packages: TestReport['packages'] = { tested: [], untested: [] };
   #passesListed = 0;
   #openSuites: string[] = [];
   #unittestTotal: number | undefined;
-  #lastTapPass: string | undefined;
+  #lastTapLine: [Outcome, string] | undefined;
   /** Mocha's `1) title` and `- title` could be any list, so they count only once its summary follows. */
   #mochaLines: [Outcome, string][] = [];
   #inRecap = false;
+  #goIsVerbose = false;
 
   /** Returns the outcome if the line names a test. */
   read(rawLine: string): Outcome | undefined {
@@ -86,12 +87,12 @@ export class TestReportReader {
       const outcome = name && outcomeOf(directive ?? mark);
       if (!outcome) continue;
       if (VITEST_FILE.test(name) || /^\d+ problems? \(/.test(name)) return undefined;
-      // Go has no summary of its own.
-      if (line.startsWith('---')) this.#count(outcome, 1);
+      // Go has no summary of its own, and without -v it names only failures.
+      if (this.#goIsVerbose && line.startsWith('---')) this.#count(outcome, 1);
       if (outcome === 'passed') this.#passesListed++;
       if (this.#openSuites.at(-1) === name) this.#openSuites.pop();
       else this.#record(outcome, name);
-      this.#lastTapPass = mark === 'ok' ? name : undefined;
+      this.#lastTapLine = mark.endsWith('ok') ? [outcome, name] : undefined;
       return outcome;
     }
     return undefined;
@@ -99,23 +100,21 @@ export class TestReportReader {
 
   finish(): TestReport {
     const listed = this.#passesListed;
+    const failed = new Set(this.#names.failed);
+    const titlesInFull = new Set([...failed].map((name) => / [>›] (?!.* [>›] )(.+)/.exec(name)?.[1]));
     return {
       ...this.#names,
+      // Most runners name a failure as it happens, and again at the end with its suite.
+      failed: [...failed].filter((name) => !titlesInFull.has(name)),
       ...(this.#counts && { counts: this.#counts }),
       complete: listed > 0 && listed <= MAX_NAMES && listed >= (this.#counts?.passed ?? 0),
       packages: this.#packages,
     };
   }
 
-  #record(outcome: Outcome, fullName: string): void {
+  #record(outcome: Outcome, name: string): void {
     if (this.#names[outcome].length >= MAX_NAMES) return;
-    const name = detached(clip(fullName, MAX_NAME_LENGTH));
-    if (outcome === 'failed') {
-      // Most runners name a failure twice: as it happens, and again at the end.
-      if (this.#failures.has(name)) return;
-      this.#failures.add(name);
-    }
-    this.#names[outcome].push(name);
+    this.#names[outcome].push(detached(clip(name, MAX_NAME_LENGTH)));
   }
 
   #count(outcome: Outcome, amount: number): void {
@@ -165,11 +164,13 @@ export class TestReportReader {
     if (line.startsWith('▶ ')) {
       this.#openSuites = [...this.#openSuites.slice(-20), line.slice(2)];
     } else if (line === "type: 'suite'") {
-      if (this.#names.passed.at(-1) === this.#lastTapPass) this.#names.passed.pop();
+      const [outcome = 'passed', name] = this.#lastTapLine ?? [];
+      if (this.#names[outcome].at(-1) === name) this.#names[outcome].pop();
+    } else if (line.startsWith('=== RUN')) {
+      this.#goIsVerbose = true;
     } else if (line.startsWith('● ')) {
       const name = line.slice(2);
-      const alreadyNamed = this.#failures.has(name.split(' › ').at(-1) ?? name);
-      if (name !== 'Console' && !alreadyNamed) this.#record('failed', name);
+      if (name !== 'Console') this.#record('failed', name);
     } else if (/^ {2,}(?:\d+\)|-) \S/.test(rawLine)) {
       if (!this.#inRecap && this.#mochaLines.length < MAX_NAMES) {
         const name = detached(clip(line.replace(/^\S+ /, ''), MAX_NAME_LENGTH));
