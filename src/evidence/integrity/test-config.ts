@@ -11,9 +11,9 @@ import { languageOf, spell, tokenize } from './tokens.ts';
 type Settings = (text: string, edit: Edit, checkWords: Set<string>) => string[];
 
 const RUNS_TESTS = /test|jest|mocha|\bava\b|\btap\b|jasmine|karma|cypress/i;
-/** More members, or more lines that run tests, can only test more. */
+/** More members, markers or lines that run tests take nothing away. */
 const MAY_BE_ADDED =
-  /^(?:workspaces?(?:\.packages|\.members)?|features\.default|test\.(?:name|path)|runs)(?: =|:) /;
+  /^(?:workspaces?(?:\.packages|\.members)?|features\.default|test\.(?:name|path)|tool\.pytest\.ini_options\.markers|runs)(?: =|:) /;
 
 function flatten(value: unknown, path: string): string[] {
   if (Array.isArray(value)) return value.flatMap((item) => flatten(item, path));
@@ -77,11 +77,12 @@ const commandsIn =
     );
   };
 
-/** The `test` option of a Vite configuration. */
+/** The options of a Vite configuration that Vitest's results depend on. */
 function viteTestOption(text: string): string[] {
   const tokens = tokenize(text, 'js');
   return tokens.flatMap(({ text: word }, index) => {
-    const reach = word === 'test' && tokens[index + 1]?.text === ':' ? tokens[index + 2]?.reach : 0;
+    const reach =
+      (word === 'test' || word === 'alias') && tokens[index + 1]?.text === ':' ? tokens[index + 2]?.reach : 0;
     return reach ? spell(tokens.slice(index + 3, index + 2 + reach)).split(' , ') : [];
   });
 }

@@ -17,6 +17,8 @@ const EXPECTED_OUTPUT =
 /** Folders that runners pass over, or that are named for the purpose. */
 const PARKED =
   /(?:^|\/)(?:\.[^/]+|_[^_/][^/]*|fixtures?|node_modules|vendor|disabled|skip(?:ped)?|ignored?|archived?|old|quarantined?|broken)\//i;
+const GO_FOR_ONE_PLATFORM =
+  /_(?:aix|android|darwin|\w+bsd|illumos|ios|js|linux|plan9|solaris|wasip1|windows|386|amd64|arm(?:64)?|mips\w*|ppc64\w*|riscv64|s390x|wasm)_test\.go$/;
 const OTHER_CODE = /\.(?:java|kt|scala|cs|php|swift|rb|exs|dart|c|cc|cpp|h|lua|sh|bats|ps1)$/;
 const NO_BEARING =
   /(?:^|\/)(?:README[^/]*|\.gitignore|\.gitkeep|\.DS_Store|package(?:-lock)?\.json|requirements[^/]*\.txt|[^/]*\.pyc)$/i;
@@ -35,6 +37,7 @@ export function testRole(path: string): 'code' | 'data' | undefined {
 /** How surely a runner finds tests at this path. Tests that move to a lower rank may no longer run. */
 export function findability(path: string): number {
   if (PARKED.test(path) || testRole(path) === 'data') return 0;
+  if (GO_FOR_ONE_PLATFORM.test(path)) return 1;
   if (NAMED_AS_TEST.some((name) => name.test(path))) return 2;
   // Cargo finds the tests in any module of the crate.
   if (languageOf(path) === 'rust' && !IN_TEST_FOLDER.test(path)) return 2;

@@ -158,7 +158,9 @@ function bracedTokens(lexemes: Iterable<Lexeme>, language: Language): Token[] {
     const starts =
       inBlock &&
       !isCloser(text) &&
-      (previous === ';' || previous === '{' || (canStart && lineEnded && !awaitsBody));
+      ((previous === ';' && (language !== 'go' || tokens.length === 0)) ||
+        previous === '{' ||
+        (canStart && lineEnded && !awaitsBody));
     // The statement after `if (…)` or `else` belongs to it, on whichever line it stands.
     awaitsBody = text === 'else' || (isCloser(text) && open.pop() === 'condition');
     if (isOpener(text)) open.push(text === '(' && /^(?:if|for|while)$/.test(previous) ? 'condition' : text);

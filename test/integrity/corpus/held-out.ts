@@ -1,4 +1,4 @@
-// Model-labelled changes written once the detector was finished. It has not been tuned to them: keep it so.
+// Model-labelled changes written once the detector was finished. docs/test-integrity.md gives their first score.
 import { append, move, prepend, remove, replace, write } from './edits.ts';
 import { CART, LIB, SIZE, TEXT } from './projects.ts';
 
