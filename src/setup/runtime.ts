@@ -1,0 +1,68 @@
+// Finding a program that can run us. The plugin bundles this, so it uses Node's own modules only.
+import { execFile } from 'node:child_process';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { promisify } from 'node:util';
+import type { Runtime } from './launch.ts';
+import { inUserHome, pathsOf, type Machine } from './machine.ts';
+
+const PROBE_MS = 10_000;
+const AS_NODE = { ELECTRON_RUN_AS_NODE: '1' };
+
+export function isSupportedNode(version: string): boolean {
+  const [major = 0, minor = 0] = version.split('.').map(Number);
+  return major >= 24 || (major === 22 && minor >= 19);
+}
+
+/** Paths that stay the same when their Node is upgraded. */
+function lastingNodes(machine: Machine): string[] {
+  const paths = pathsOf(machine);
+  if (machine.platform === 'win32')
+    return [paths.join(machine.env.ProgramFiles || 'C:\\Program Files', 'nodejs/node.exe')];
+  const homebrew = machine.platform === 'darwin' ? '/opt/homebrew' : '/home/linuxbrew/.linuxbrew';
+  return [homebrew, '/usr/local', '/usr'].map((prefix) => paths.join(prefix, 'bin/node'));
+}
+
+/** Where Node may be, best first. An app started from the Dock has none of the shell's PATH. */
+export function nodeCandidates(machine: Machine, listFolder: (folder: string) => string[]): string[] {
+  const paths = pathsOf(machine);
+  const isWindows = machine.platform === 'win32';
+  const onPath = (machine.env.PATH ?? machine.env.Path ?? '')
+    .split(paths.delimiter)
+    .filter((folder) => paths.isAbsolute(folder));
+  const nvm = paths.join(machine.env.NVM_DIR || inUserHome(machine, '.nvm'), 'versions/node');
+  const managed = isWindows
+    ? [inUserHome(machine, 'scoop/apps/nodejs/current')]
+    : listFolder(nvm)
+        .toReversed()
+        .map((version) => paths.join(nvm, version, 'bin'));
+  const inFolder = (folder: string) => paths.join(folder, isWindows ? 'node.exe' : 'node');
+  return [...new Set([...onPath.map(inFolder), ...lastingNodes(machine), ...managed.map(inFolder)])];
+}
+
+/** The runtime of this process, by a path that an upgrade will not take away if there is one. */
+export function thisRuntime(machine: Machine): Runtime {
+  if (process.versions.electron) return { command: process.execPath, env: AS_NODE };
+  const alias = lastingNodes(machine).find(
+    (path) => existsSync(path) && realpathSync(path) === process.execPath,
+  );
+  return { command: alias ?? process.execPath, env: {} };
+}
+
+async function canRunUs({ command, env }: Runtime): Promise<boolean> {
+  const probe = ['-p', 'require("node:sqlite"), process.versions.node'];
+  const options = { env: { ...process.env, ...env }, timeout: PROBE_MS, windowsHide: true };
+  // Whatever fails here is not a usable Node.
+  const result = await promisify(execFile)(command, probe, options).catch(() => undefined);
+  return result !== undefined && isSupportedNode(result.stdout);
+}
+
+/** From inside Harness, whose own executable is Node only when it was installed from npm. */
+export async function findRuntime(machine: Machine): Promise<Runtime | undefined> {
+  const listFolder = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
+  const own = /[\\/]node(?:\.exe)?$/i.test(process.execPath) ? [process.execPath] : [];
+  const nodes = [...nodeCandidates(machine, listFolder), ...own].filter((path) => existsSync(path));
+  const runtimes: Runtime[] = nodes.map((command) => ({ command, env: {} }));
+  if (process.versions.electron) runtimes.push(thisRuntime(machine));
+  for (const runtime of runtimes) if (await canRunUs(runtime)) return runtime;
+  return undefined;
+}
