@@ -1,0 +1,25 @@
+// Starts the MCP server for the Claude Code and Codex plugins, which are installed from source and so hold no build.
+import { spawn } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+
+const home = process.env.DSH_FOREMAN_HOME || join(homedir(), '.dsh-foreman');
+const installed = join(home, 'app', 'current', 'dist', 'cli.js');
+
+if (existsSync(installed)) {
+  process.argv.push('mcp');
+  await import(pathToFileURL(installed).href);
+} else {
+  const plugin = fileURLToPath(new URL('.', import.meta.url));
+  const { version } = JSON.parse(readFileSync(join(plugin, '.claude-plugin', 'plugin.json'), 'utf8'));
+  // Not in the project's folder: npx would run a package of that name there, which a worker could have written.
+  // The shell is for Windows, where npx is a script.
+  spawn(`npx --yes dsh-foreman@${version} mcp`, { cwd: plugin, shell: true, stdio: 'inherit' }).on(
+    'exit',
+    (code) => {
+      process.exitCode = code ?? 1;
+    },
+  );
+}
