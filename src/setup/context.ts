@@ -4,7 +4,8 @@ import type { LocalContext } from '../operations/operation.ts';
 import type { SetupChoices } from '../operations/setup.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { configFile, isInstalled } from './client-config.ts';
-import { clientNamed, CLIENTS } from './clients.ts';
+import { clientNamed, CLIENTS, type Client } from './clients.ts';
+import { isAutomatic } from './declined.ts';
 import { launchOf } from './launch.ts';
 import { thisMachine } from './machine.ts';
 import { thisRuntime } from './runtime.ts';
@@ -23,11 +24,12 @@ export function setupContext(
   const ids = choices.clients ?? [];
   const named = ids.filter((id) => id !== 'all').map(clientNamed);
   const isWide = ids.length === 0 || ids.includes('all');
+  const isFound = (client: Client) =>
+    isInstalled(machine, client) &&
+    configFile(machine, client, project) !== undefined &&
+    (!choices.auto || isAutomatic(home, client));
   const clients = CLIENTS.filter(
-    (client) =>
-      named.includes(client) ||
-      (isWide &&
-        (everywhere || (isInstalled(machine, client) && configFile(machine, client, project) !== undefined))),
+    (client) => named.includes(client) || (isWide && (everywhere || isFound(client))),
   );
   return {
     machine,

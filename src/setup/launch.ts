@@ -23,7 +23,7 @@ export function launchOf(machine: Machine, home: string, runtime: Runtime): Laun
 const forSh = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 const forPowerShell = (word: string): string =>
-  /^[\w-]+$/.test(word) ? word : `'${word.replaceAll(/['‘’]/g, '$&$&')}'`;
+  /^[a-z-]+$/.test(word) ? word : `'${word.replaceAll(/['‘’]/g, '$&$&')}'`;
 
 /** A line to paste into the system's shell: sh, or PowerShell on Windows. */
 export function commandLine({ platform }: Machine, launch: Launch, ...args: string[]): string {

@@ -107,5 +107,5 @@ export function chosenProvider(machine: Machine, home: string, choices: SetupCho
     return `${choices.from_bridge ? `${name} (or ${flag})` : flag} ${message}`;
   });
   const source = choices.from_bridge ? ` in ${bridgeConfigFile(machine)}` : '';
-  throw new ForemanError('invalid_input', `The provider${source} is incomplete: ${problems.join('; ')}.`);
+  throw new ForemanError('invalid_input', `The provider${source} cannot be used: ${problems.join('; ')}.`);
 }

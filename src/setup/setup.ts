@@ -3,6 +3,7 @@ import type { ClientState, Row, SetupChoices, SetupReport } from '../operations/
 import { configFile, hasOurPlugin, isInstalled, serversIn } from './client-config.ts';
 import { CLIENTS, type Client } from './clients.ts';
 import { setupContext } from './context.ts';
+import { setDeclined } from './declined.ts';
 import { SERVER_NAME } from './entry.ts';
 import { commandLine } from './launch.ts';
 import { carryOut, planStep, type PlannedStep } from './plan.ts';
@@ -75,6 +76,7 @@ export async function runSetup(input: SetupChoices, call: LocalContext): Promise
   const steps = stepsFor(context).filter((step) => !isUndecided(step));
   const planned = await Promise.all(steps.map((step) => planStep(step, step.choice?.wanted === false)));
   const result = await withConsent(call, input, planned);
+  if (result.mode === 'applied') setDeclined(context.home, context.clients, false);
   const offers = [...new Set((await openOffers(context)).flatMap(({ row }) => row.choice ?? []))];
   return { ...result, offers, command };
 }

@@ -19,6 +19,9 @@ interface Row {
 }
 
 function read(text: string): { rows: Row[]; list?: ParsedNode } {
+  // Harness's parser ends a line there and ours does not, so we would miss rows.
+  if (/\r(?!\n)/.test(text))
+    throw new ForemanError('invalid_input', 'a line ends in a carriage return alone');
   const document = parseDocument(text, { logLevel: 'silent' });
   const [error] = document.errors;
   if (error)
