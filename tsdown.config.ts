@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { defineConfig, type UserConfig } from 'tsdown';
 
 const common = {
@@ -12,4 +13,19 @@ const common = {
   logLevel: 'warn',
 } satisfies UserConfig;
 
-export default defineConfig([{ ...common, entry: { cli: 'src/main.ts' } }]);
+// Harness's page loads a plugin as one script that registers a CommonJS factory, and supplies React to it.
+const page = {
+  ...common,
+  entry: { client: 'src/plugin/panel/index.tsx' },
+  define: { PANEL_CSS: JSON.stringify(readFileSync('src/plugin/panel/panel.css', 'utf8')) },
+  target: 'es2023',
+  format: 'cjs',
+  outExtensions: () => ({ js: '.js' }),
+  deps: { neverBundle: ['react', 'react/jsx-runtime'] },
+  outputOptions: {
+    postBanner: 'window.__ModuleLoader__.load({id:"dsh-foreman",factory(require){const exports={};',
+    postFooter: 'return exports}});',
+  },
+} satisfies UserConfig;
+
+export default defineConfig([{ ...common, entry: { cli: 'src/main.ts' } }, page]);
