@@ -2,7 +2,7 @@ import type { ElementHandle, Page } from 'puppeteer-core';
 import { SECOND } from '../shared/duration.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { SELECTORS, WORDS } from './anchors.ts';
-import { press, see } from './screen.ts';
+import { press, see, type Seen } from './screen.ts';
 import { until } from './until.ts';
 
 const SUBMIT_MS = 12 * SECOND;
@@ -70,11 +70,11 @@ async function fill(page: Page, text: string): Promise<void> {
   if (text !== '') await page.keyboard.sendCharacter(text);
 }
 
-async function pressSend(page: Page): Promise<void> {
+async function pressSend(page: Page): Promise<Seen> {
   for (const selector of [SELECTORS.send, SELECTORS.otherSend]) {
-    if ((await see(page, selector)).length > 0) return void (await press(page, 'its send button', selector));
+    if ((await see(page, selector)).length > 0) return press(page, 'its send button', selector);
   }
-  await press(page, 'its send button', `${SELECTORS.send}, button`, WORDS.send);
+  return press(page, 'its send button', `${SELECTORS.send}, button`, WORDS.send);
 }
 
 const sentIn = (messages: Message[]): Message[] => messages.filter(({ role }) => role === 'user');
