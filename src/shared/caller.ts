@@ -15,4 +15,21 @@ export interface Caller {
   waitLimitMs?: number;
   /** The client is itself confined to reading, so its runs are too. */
   readOnly?: boolean;
+  /** Set by the daemon for a caller that could not prove that it is outside a sandbox. Its `env` is empty. */
+  confined?: boolean;
+}
+
+/** A client's own name for itself, as the short name that the window shows. */
+export function senderName(client: string): string {
+  if (/claude/i.test(client)) return 'claude';
+  if (/codex|chatgpt/i.test(client)) return 'chatgpt';
+  return (
+    client
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.join('-')
+      .slice(0, 40)
+      .toWellFormed()
+      .replace('\uFFFD', '') || 'script'
+  );
 }
