@@ -28,4 +28,8 @@ const page = {
   },
 } satisfies UserConfig;
 
-export default defineConfig([{ ...common, entry: { cli: 'src/main.ts' } }, page]);
+export default defineConfig([
+  { ...common, entry: { cli: 'src/main.ts' } },
+  { ...common, entry: { plugin: 'src/plugin/index.ts' } },
+  page,
+]);

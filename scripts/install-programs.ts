@@ -1,12 +1,13 @@
-// Installs the system programs that the tests drive, where that takes no password.
+// Installs the system programs that are named, or all that the tests drive, where that takes no password.
 import which from 'which';
 import { programs } from './programs.ts';
 import { fail, run } from './shell.mjs';
 
-const missing = Object.keys(programs).filter((name) => !programs[name]());
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(programs);
+const missing = wanted.filter((name) => !programs[name]());
 if (missing.length > 0) {
   if (process.getuid?.() !== 0 || !which.sync('apt-get', { nothrow: true })) {
-    fail(`The tests need ${missing.join(', ')}. Install with your package manager, then run them again.`);
+    fail(`This needs ${missing.join(', ')}. Install with your package manager, then try again.`);
   }
   const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
   run('apt-get', ['update', '-qq'], { env });

@@ -28,6 +28,8 @@ export function findPostgres() {
 
 /** The system programs that tests drive, by Debian package name. */
 export const programs = {
+  // The wheel has no Landlock launcher, so on Linux its only sandbox is bubblewrap.
+  bubblewrap: () => process.platform !== 'linux' || which.sync('bwrap', { nothrow: true }),
   chromium: findChromium,
   postgresql: findPostgres,
   tmux: () => process.platform === 'win32' || which.sync('tmux', { nothrow: true }),

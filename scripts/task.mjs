@@ -30,6 +30,7 @@ const tasks = {
   start() {
     build();
     script('scripts/install-harness.ts');
+    script('scripts/install-programs.ts', 'bubblewrap');
     script('scripts/demo.ts');
   },
   test() {

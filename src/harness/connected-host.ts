@@ -1,0 +1,36 @@
+import type { Link } from '../shared/link.ts';
+import type { HarnessHost, HostInfo, SessionEvent } from './host.ts';
+
+type Listener = (event: SessionEvent) => void;
+
+/** The daemon's end of one plugin's connection. */
+export class ConnectedHost {
+  readonly info: HostInfo;
+  readonly link: Link;
+  readonly #listeners = new Map<string, Listener>();
+  /** Runs and calls that depend on this host staying up. */
+  users = 0;
+  sessionsOpened = 0;
+
+  constructor(link: Link, info: HostInfo) {
+    this.link = link;
+    this.info = info;
+    link.listen<{ sessionId: string; event: SessionEvent }>('event', ({ sessionId, event }) =>
+      this.#listeners.get(sessionId)?.(event),
+    );
+  }
+
+  call<Method extends keyof HarnessHost>(
+    method: Method,
+    params: Parameters<HarnessHost[Method]>[0],
+    signal?: AbortSignal,
+  ): Promise<Awaited<ReturnType<HarnessHost[Method]>>> {
+    return this.link.request(method, params, signal);
+  }
+
+  /** A session has one listener, since its runs take turns. */
+  listen(sessionId: string, listener: Listener): () => void {
+    this.#listeners.set(sessionId, listener);
+    return () => this.#listeners.get(sessionId) === listener && this.#listeners.delete(sessionId);
+  }
+}

@@ -1,0 +1,81 @@
+// The entry that Harness loads. It has no default export and no top-level `inject`: either can break Harness's boot.
+import { randomUUID } from 'node:crypto';
+import { createRequire } from 'node:module';
+import type { HarnessHost, HostInfo } from '../harness/host.ts';
+import { VERSION } from '../shared/version.ts';
+import { activityMethods } from './activity.ts';
+import { missingCapabilities } from './capabilities.ts';
+import { runCheck } from './checks.ts';
+import { DaemonLine, quitHarness } from './daemon-line.ts';
+import { delegationMethods } from './delegation.ts';
+import { guarded } from './guard.ts';
+import { service, type Context } from './harness-api.ts';
+import { modelMethods } from './models.ts';
+import { reviewMethod } from './review.ts';
+import { sessionMethods } from './sessions.ts';
+import { workspaceMethods } from './workspaces.ts';
+
+export const name = 'dsh-foreman';
+
+// A profile and an overlay may both name the plugin, each with its own copy of this module.
+const LOADED = Symbol.for('dsh-foreman.loaded');
+
+function harnessVersion(ctx: Context): string | null {
+  try {
+    return (createRequire(ctx.baseUrl)('@deepseek-ai/dsh-app-boot/package.json') as { version: string })
+      .version;
+  } catch {
+    return null;
+  }
+}
+
+function describeHost(ctx: Context, launch: HostInfo['launch']): HostInfo {
+  return {
+    instance: randomUUID(),
+    backend: launch ? 'headless' : 'host',
+    profile: ctx.get('profileContext')?.name ?? 'web',
+    pid: process.pid,
+    dshVersion: harnessVersion(ctx),
+    pluginVersion: VERSION,
+    shell: ctx.get('shell')?.argv ? 'pwsh' : 'bash',
+    missing: missingCapabilities(ctx),
+    launch,
+  };
+}
+
+async function start(ctx: Context): Promise<void> {
+  if (Reflect.get(globalThis, LOADED)) return;
+  const line = new DaemonLine(ctx);
+  ctx.effect(() => {
+    Reflect.set(globalThis, LOADED, true);
+    return guarded(ctx, () => {
+      Reflect.deleteProperty(globalThis, LOADED);
+      line.close();
+    });
+  });
+  const windowless = process.env.DSH_FOREMAN_WINDOWLESS;
+  const host: HarnessHost = {
+    ...workspaceMethods(ctx),
+    ...sessionMethods(ctx),
+    ...modelMethods(ctx),
+    ...activityMethods(ctx),
+    ...delegationMethods(ctx, line),
+    review: reviewMethod(ctx),
+    runCheck: (request, signal) => runCheck(ctx, request, signal),
+    windowUrl: async () =>
+      service(ctx, 'connection').authenticatedUrl(service(ctx, 'webApp').getAdvertisedUrl()),
+    async quit() {
+      if (windowless) quitHarness();
+    },
+  };
+  await ctx.get('loader')?.await();
+  await line.open(
+    host,
+    describeHost(ctx, windowless ? (JSON.parse(windowless) as HostInfo['launch']) : undefined),
+  );
+}
+
+export function apply(ctx: Context): void {
+  // In a profile with no web host this never fires, and the plugin stays inert.
+  guarded(ctx, () => void ctx.inject(['sessionController'], guarded(ctx, start)))();
+}
