@@ -1,0 +1,20 @@
+import { rm } from 'node:fs/promises';
+import { DAY } from '../shared/duration.ts';
+import { logsFolder } from './checks.ts';
+import type { RunResources } from './context.ts';
+import { firstSnapshot, type Run } from './run.ts';
+
+export const RETENTION_MS = 30 * DAY;
+
+const snapshotsOf = (run: Run) => [
+  firstSnapshot(run),
+  run.openSpan?.before,
+  ...run.spans.flatMap(({ before, after }) => [before, after]),
+];
+
+/** Forgets runs, with their text and logs, once they are past the retention time. */
+export async function expireOldRuns({ home, store, snapshots }: RunResources, active: Run[]): Promise<void> {
+  for (const id of store.expire(Date.now() - RETENTION_MS))
+    await rm(logsFolder(home, id), { recursive: true, force: true });
+  await snapshots.prune({ keep: active.flatMap(snapshotsOf).filter((id) => id !== undefined) });
+}
