@@ -1,2 +1,27 @@
 #!/usr/bin/env node
-export {};
+// The bin. It uses nothing that an old Node lacks, and loads only the face that was asked for.
+import module from 'node:module';
+import { join } from 'node:path';
+import { foremanHome } from './shared/home.ts';
+
+const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+const args = process.argv.slice(2);
+
+if (major < 22 || major === 23 || (major === 22 && minor < 19)) {
+  const error = `dsh-foreman needs Node 22.19 or 24 and later, and this is ${process.version}: get it from nodejs.org.`;
+  if (args.includes('--json'))
+    console.log(JSON.stringify({ ok: false, exit_code: 2, reason: 'invalid_input', error }));
+  else console.error(error);
+  process.exitCode = 2;
+} else {
+  // Not Node's default place: that is the temp folder, where a worker could plant code for us to load.
+  const cache = join(foremanHome(), 'compiled');
+  if (process.getBuiltinModule('node:fs').existsSync(cache)) module.enableCompileCache(cache);
+  const face =
+    args.join(' ') === 'daemon run'
+      ? import('./daemon/entry.ts')
+      : args.join(' ') === 'mcp'
+        ? import('./mcp/stdio.ts')
+        : import('./cli/program.ts');
+  void face.then(({ main }) => main(args));
+}

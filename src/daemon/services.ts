@@ -1,7 +1,46 @@
-import type { Queues } from '../queue/queues.ts';
+import { join } from 'node:path';
+import { SnapshotStore } from '../evidence/snapshots/store.ts';
+import { Hosts } from '../harness/hosts.ts';
+import { Queues } from '../queue/queues.ts';
+import type { RunResources } from '../runs/context.ts';
+import { Delegation } from '../runs/delegation.ts';
+import { Directory } from '../runs/directory.ts';
+import { Runs } from '../runs/runs.ts';
+import { usageReport } from '../runs/usage.ts';
+import { RunStore } from '../store/runs.ts';
 
 /** What the daemon owns, and operations use. */
-export interface Services {
-  home: string;
+export interface Services extends RunResources {
+  runs: Runs;
+  delegation: Delegation;
+  directory: Directory;
   queues: Queues;
+  usage(days: number): ReturnType<typeof usageReport>;
+  /** Ends every run and child. The daemon exits a moment after this resolves. */
+  shutDown(): Promise<void>;
+}
+
+export function openServices(home: string, shutDown: () => Promise<void>): Services {
+  const store = new RunStore(home);
+  const resources = {
+    home,
+    store,
+    snapshots: new SnapshotStore(join(home, 'snapshots')),
+    hosts: new Hosts(home),
+  };
+  const runs = new Runs(resources);
+  return {
+    ...resources,
+    runs,
+    delegation: new Delegation(runs, store),
+    directory: new Directory(resources, runs),
+    queues: new Queues(home),
+    usage: (days) => usageReport(store, home, days),
+    shutDown,
+  };
+}
+
+export async function closeServices({ snapshots, queues, store }: Services): Promise<void> {
+  await Promise.allSettled([snapshots.close(), queues.close()]);
+  store.close();
 }

@@ -5,7 +5,7 @@ import type { Caller } from '../shared/caller.ts';
 /** The MCP tool lists that `mcp --tools` chooses from; `all` lists every tool. */
 export type ToolSet = 'default' | 'queue';
 
-interface CallContext {
+export interface CallContext {
   caller: Caller;
   /** Aborted when the caller stops waiting; the reason is an `AbortReason`. A handler may still return a value. */
   signal: AbortSignal;
@@ -13,8 +13,8 @@ interface CallContext {
   report: (line: string) => void;
 }
 
-/** `interrupt` is Ctrl-C at a terminal; `detach` is every other way of no longer waiting. */
-export type AbortReason = 'interrupt' | 'detach';
+/** `interrupt` is Ctrl-C, `timeout` a time limit, and `detach` every other way of no longer waiting. */
+export type AbortReason = 'interrupt' | 'timeout' | 'detach';
 
 export interface DaemonContext extends CallContext {
   services: Services;
@@ -28,6 +28,7 @@ export interface LocalContext extends CallContext {
   call: <Schema extends z.ZodObject, Output>(
     operation: Operation<Schema, Output>,
     input: z.input<Schema>,
+    options?: Partial<CallContext>,
   ) => Promise<Output>;
 }
 
@@ -45,6 +46,8 @@ export interface Command<Schema extends z.ZodObject = z.ZodObject> {
   fixed?: Partial<z.input<Schema>>;
   /** The string field that `--stdin`, or a lone `-` in its place, reads from standard input. */
   stdin?: keyof z.input<Schema> & string;
+  /** How to read a field's text, where the schema alone does not say. */
+  parse?: { [Field in keyof z.input<Schema>]?: (text: string) => unknown };
 }
 
 interface Definition<Schema extends z.ZodObject, Output> {
@@ -64,12 +67,18 @@ interface Definition<Schema extends z.ZodObject, Output> {
   renderForTerminal?(output: Output): string;
   /** Defaults to 0. Over MCP, 1 marks the result as an error. */
   exitCode?(output: Output): number;
+  /** Keys that `--json` prints beside the error when the call fails, so that a script finds the same keys either way. */
+  blankOutput?: object;
+  /** It takes `wait` and returns a `run_id` that dsh_wait knows, so MCP can answer with a task. */
+  startsRun?: boolean;
 }
 
 /** Runs in the daemon. Faces load this definition at start, so it imports services as types only. */
 interface DaemonOperation<Schema extends z.ZodObject, Output> extends Definition<Schema, Output> {
   /** Safe to send again after a lost connection. Reads always are. */
   repeatable?: boolean;
+  /** The output when no daemon is running, for a call that should not start one. */
+  withoutDaemon?(): Output;
   handle(input: z.output<Schema>, context: DaemonContext): Output | Promise<Output>;
 }
 
@@ -82,6 +91,18 @@ export type Operation<Schema extends z.ZodObject = z.ZodObject, Output = unknown
   | DaemonOperation<Schema, Output>
   | LocalOperation<Schema, Output>;
 
-export const operation = <Schema extends z.ZodObject, Output>(
+const defined: Operation[] = [];
+
+export function operation<Schema extends z.ZodObject, Output>(
   definition: Operation<Schema, Output>,
-): Operation<Schema, Output> => definition;
+): Operation<Schema, Output> {
+  defined.push(definition as Operation);
+  return definition;
+}
+
+/** The operations that some modules export, each module's in the order that it defines them. */
+export const operationsIn = (...modules: object[]): Operation[] =>
+  modules.flatMap((module) => {
+    const exported = new Set<unknown>(Object.values(module));
+    return defined.filter((definition) => exported.has(definition));
+  });

@@ -1,0 +1,28 @@
+import * as connector from './connector.ts';
+import { delegationOperations } from './delegation-topics.ts';
+import * as doubaoDispatch from './doubao/dispatch.ts';
+import * as doubaoPage from './doubao/page.ts';
+import * as doubaoReadings from './doubao/readings.ts';
+import * as doubaoStatus from './doubao/status.ts';
+import { operationsIn, type Operation } from './operation.ts';
+import * as setup from './setup.ts';
+import * as taskStatus from './task-status.ts';
+import * as tasks from './tasks.ts';
+
+/** Everything that can be asked, in the order of the help and the reference pages. */
+export const operations: Operation[] = [
+  ...delegationOperations,
+  ...operationsIn(
+    setup,
+    tasks,
+    taskStatus,
+    connector,
+    doubaoReadings,
+    doubaoPage,
+    doubaoDispatch,
+    doubaoStatus,
+  ),
+];
+
+export const operationNamed = (name: string): Operation | undefined =>
+  operations.find((operation) => operation.name === name);
