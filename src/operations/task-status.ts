@@ -4,6 +4,7 @@ import { MAX_TEXT_CHARS } from '../queue/limits.ts';
 import { renderJob, renderReport } from '../queue/render.ts';
 import { REPORT_WORDS } from '../queue/status-rules.ts';
 import { ForemanError } from '../shared/errors.ts';
+import { identifier } from './fields.ts';
 import { operation } from './operation.ts';
 import { lease, queueOf } from './tasks.ts';
 
@@ -71,6 +72,25 @@ export const statusJobs = operation({
     );
   },
   render: ({ jobs }) => jobs.map(renderJob).join('\n') || 'no open jobs',
+});
+
+export const statusPush = operation({
+  name: 'status_push',
+  description: 'Send each change of phase into a Harness session, exactly once, until stopped. Each costs a model call.',
+  input: z.strictObject({
+    session_id: identifier.optional().describe('The session (default: the one in the settings)'),
+    create_session: z.boolean().optional().describe('Open a new session in this folder, and push to that'),
+    job: jobName.optional().describe("Only this job's reports"),
+    once: z.boolean().optional().describe('Push what is waiting, then exit'),
+    dry_run: z.boolean().optional().describe('Only print what is waiting'),
+  }),
+  effect: 'changes',
+  repeatable: true,
+  commands: [{ name: 'task push', flags: { session_id: '--session <id>' } }],
+  handle: async (request, context) =>
+    (await import('../queue/push.ts')).pushReports(await queueOf(context), request, context),
+  render: ({ session_id, pushed }) =>
+    [...(session_id ? [`session: ${session_id}`] : []), pushed.join('\n') || 'nothing to push'].join('\n'),
 });
 
 export const statusSettings = operation({

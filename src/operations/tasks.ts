@@ -2,30 +2,25 @@ import { z } from 'zod';
 import { jobName, leaseLength, queueName } from '../queue/fields.ts';
 import { DEFAULT_LEASE_MS, DEFAULT_MAX_ATTEMPTS, MAX_TEXT_CHARS } from '../queue/limits.ts';
 import { renderClaim, renderTask, renderTaskLine } from '../queue/render.ts';
-import { TASK_STATES, type Task } from '../queue/types.ts';
+import { TASK_STATES } from '../queue/types.ts';
 import { formatDuration } from '../shared/duration.ts';
 import { oneLine } from '../shared/text.ts';
 import { duration, identifier, nonBlank } from './fields.ts';
 import { operation, type DaemonContext } from './operation.ts';
 
-export const queueOf = ({ services, caller }: DaemonContext) => services.queues.of(caller.env);
+export const queueOf = ({ services, caller }: DaemonContext) => services.queues.of(caller);
 
 export const lease = identifier.optional().describe('The lease that task_claim returned');
 const label = identifier.transform(oneLine);
 const timeout = duration('ms').optional().describe('Longest wait, such as 90s or 10m');
 
-/** A wait ends before the client gives up on the call. */
-function patience({ caller, signal }: DaemonContext, askedMs = Infinity) {
-  return { signal, waitMs: Math.min(askedMs, caller.waitLimitMs ?? Infinity) };
-}
-
+/** A wait that runs out is an answer for a model, which waits again, and a failure for a script. */
 async function waitForTask(id: string, waitMs: number | undefined, context: DaemonContext) {
   const queue = await queueOf(context);
-  const task = await queue.wait(id, patience(context, waitMs));
-  return { ...task, progress: await queue.status.job(task.job) };
+  const task = await queue.wait(id, { waitMs, signal: context.signal });
+  const failed = task.state === 'done' ? task.status === 'error' : context.caller.face === 'cli';
+  return { ...task, progress: await queue.status.job(task.job), exit_code: Number(failed) };
 }
-
-const exitOfWait = (task: Task) => (task.status === 'ok' ? 0 : 1);
 
 export const taskPublish = operation({
   name: 'task_publish',
@@ -62,12 +57,13 @@ export const taskPublish = operation({
       key: key ?? context.callId,
       maxAttempts: max_attempts,
     });
-    if (!wait) return published;
+    const queueFile = queue.engine.location;
+    if (!wait) return { ...published, queueFile };
     context.report(`published ${published.id}`);
-    return waitForTask(published.id, timeout, context);
+    return { ...(await waitForTask(published.id, timeout, context)), queueFile };
   },
   render: (task) => ('task' in task ? renderTask(task) : `published ${task.id}`),
-  exitCode: (task) => ('task' in task ? exitOfWait(task) : 0),
+  exitCode: (task) => ('task' in task ? task.exit_code : 0),
 });
 
 export const taskClaim = operation({
@@ -87,7 +83,7 @@ export const taskClaim = operation({
   commands: [{ name: 'task claim', summary: 'Take the oldest pending task, under a lease.' }],
   async handle({ worker, queue, lease, wait = 0 }, context) {
     const { holder } = context.services.queues.actor(context.caller);
-    const request = { holder, worker, queue, leaseMs: lease, ...patience(context, wait) };
+    const request = { holder, worker, queue, leaseMs: lease, waitMs: wait, signal: context.signal };
     return (await (await queueOf(context)).claim(request)) ?? null;
   },
   render: (claim) => (claim ? renderClaim(claim) : 'no pending task'),
@@ -152,7 +148,7 @@ export const taskWait = operation({
   ],
   handle: ({ id, timeout }, context) => waitForTask(id, timeout, context),
   render: renderTask,
-  exitCode: exitOfWait,
+  exitCode: ({ exit_code }) => exit_code,
 });
 
 export const taskShow = operation({
@@ -162,7 +158,7 @@ export const taskShow = operation({
   effect: 'reads',
   tool: [],
   commands: [{ name: 'task show', arguments: ['<id>'] }],
-  handle: ({ id }, context) => waitForTask(id, 0, context),
+  handle: async ({ id }, context) => ({ ...(await waitForTask(id, 0, context)), exit_code: 0 }),
   render: renderTask,
 });
 

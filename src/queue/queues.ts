@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { Caller } from '../shared/caller.ts';
-import type { Environment } from '../shared/home.ts';
+import { confinedError } from '../shared/handshake.ts';
 import { Changes } from './changes.ts';
 import { ClientLog } from './clients.ts';
 import { readStatusSettings, type StatusSettings } from './status-settings.ts';
@@ -30,8 +30,10 @@ export class Queues {
   }
 
   /** The queue that a caller's environment names. */
-  of(env: Environment): Promise<TaskQueue> {
+  async of({ env, confined }: Pick<Caller, 'env' | 'confined'>): Promise<TaskQueue> {
     const url = env.DSH_FOREMAN_QUEUE_URL?.trim() ?? '';
+    // From inside a sandbox with no network, having the daemon dial a new address would be a way out.
+    if (confined && url && !this.#open.has(url)) throw confinedError(this.#home);
     const queue = this.#open.get(url) ?? this.#connect(url);
     this.#open.set(url, queue);
     return queue;

@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'ini';
 import { z } from 'zod';
-import { ForemanError } from '../shared/errors.ts';
+import { decodeText } from '../shared/decode.ts';
+import { parseStrictly } from '../shared/strict-input.ts';
 import { reportState } from './fields.ts';
 import type { ReportRules } from './status-rules.ts';
 import { REPORT_STATES, type ReportState } from './types.ts';
@@ -50,19 +51,8 @@ const schema = z
 /** Read on every use, so that an edit needs no restart. */
 export function readStatusSettings(home: string): StatusSettings {
   const file = join(home, 'status.ini');
-  const parsed = schema.safeParse(
-    existsSync(file) ? parse(new TextDecoder().decode(readFileSync(file))) : {},
-  );
-  if (!parsed.success) {
-    const faults = parsed.error.issues.map((issue) =>
-      [issue.path.join('.'), issue.message].filter(Boolean).join(': '),
-    );
-    throw new ForemanError(
-      'invalid_input',
-      `${file}: ${faults.join('; ')}. Correct it, or delete it to use the defaults.`,
-    );
-  }
-  const { status, limits, push } = parsed.data;
+  const written = existsSync(file) ? parse(decodeText(readFileSync(file), file)) : {};
+  const { status, limits, push } = parseStrictly(schema, written, file);
   return {
     file,
     enabled: status.enabled,

@@ -26,6 +26,15 @@ export interface ClaimRequest extends Patience {
   repositories?: string[];
 }
 
+const ID_SUFFIXES = 16 ** 6;
+let idSuffix = randomInt(ID_SUFFIXES);
+
+/** Counting from a random start keeps the ids of one millisecond apart better than chance does. */
+function newTaskId(now: number): string {
+  idSuffix = (idSuffix + 1) % ID_SUFFIXES;
+  return `t-${now.toString(36)}-${idSuffix.toString(16).padStart(6, '0')}`;
+}
+
 /** A queue of leased tasks. It behaves the same on every engine. */
 export class TaskQueue {
   readonly engine: Engine;
@@ -73,7 +82,7 @@ export class TaskQueue {
       const first = key && (await publishedWith(tx, key, request));
       if (first) return { ...leases.publicView(first), repeated: true };
       if (request.job !== undefined) await assertJobUnused(tx, request.job);
-      const id = `t-${tx.now.toString(36)}-${randomBytes(3).toString('hex')}`;
+      const id = newTaskId(tx.now);
       const task: leases.StoredTask = {
         id,
         queue,

@@ -1,0 +1,69 @@
+// The queue's engines: whether cost grows with what is stored, and how soon a blocked claimer wakes.
+import { join } from 'node:path';
+import { TaskQueue } from '../src/queue/task-queue.ts';
+import { startPostgres } from '../test/queue/postgres-server.ts';
+import { makeScratch, removeScratch } from '../test/support/scratch.ts';
+
+const [FEW, MANY] = [1000, 100_000];
+const ROUNDS = 300;
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const open = (location) => TaskQueue.open(location, () => undefined);
+const publish = (queue) => queue.publish({ task: 'Summarise the change log.', source: 'bench' });
+
+async function claimAndComplete(queue) {
+  const started = performance.now();
+  const { id, lease } = await queue.claim({ holder: 'bench', worker: 'bench' });
+  await queue.complete(id, { holder: 'bench', lease }, { status: 'ok', result: 'Done.' });
+  return performance.now() - started;
+}
+
+/** Two fifths waiting, the rest copies of a finished task: 100,000 commits would take Postgres minutes. */
+async function fill(queue, count) {
+  const { id } = await publish(queue);
+  await claimAndComplete(queue);
+  const { transaction } = queue.engine;
+  await transaction(async (tx) => {
+    await tx.query(
+      `WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < ${count * 0.6})
+       INSERT INTO tasks (id, job, queue, lane, state, completed_at, record)
+       SELECT id || n, id || n, queue, lane, state, completed_at, record FROM tasks, copies`,
+    );
+    const copyTexts = 'INSERT INTO texts SELECT id, kind, texts.record FROM tasks, texts WHERE task = $1 AND id <> $1';
+    await tx.query(copyTexts, id);
+    queue.engine.transaction = (work) => work({ ...tx, announce: async () => {} });
+    for (let waiting = 0; waiting < count * 0.4; waiting += 1) await publish(queue);
+  });
+  queue.engine.transaction = transaction;
+}
+
+async function growth(name, locate) {
+  const [few, many] = [await open(await locate('few')), await open(await locate('many'))];
+  await Promise.all([fill(few, FEW), fill(many, MANY)]);
+  const [fewMs, manyMs] = [[], []];
+  for (let round = 0; round < ROUNDS; round += 1) {
+    fewMs.push(await claimAndComplete(few));
+    manyMs.push(await claimAndComplete(many));
+  }
+  await Promise.all([few.close(), many.close()]);
+  return {
+    name: `claim and complete on ${name}: 100,000 tasks stored against 1,000`,
+    value: median(manyMs) / median(fewMs),
+    unit: 'x',
+    target: { atMost: 1.5 },
+    detail: `${median(manyMs).toFixed(2)} ms against ${median(fewMs).toFixed(2)} ms, medians of ${ROUNDS}`,
+  };
+}
+
+export async function measure() {
+  const scratch = makeScratch();
+  const postgres = await startPostgres();
+  try {
+    return [
+      await growth('SQLite', (name) => ({ file: join(scratch, `${name}.db`) })),
+      await growth('Postgres', async () => ({ url: await postgres.createDatabase() })),
+    ];
+  } finally {
+    await postgres.close();
+    removeScratch(scratch);
+  }
+}
