@@ -28,7 +28,8 @@ async function fill(queue, count) {
        INSERT INTO tasks (id, job, queue, lane, state, completed_at, record)
        SELECT id || n, id || n, queue, lane, state, completed_at, record FROM tasks, copies`,
     );
-    const copyTexts = 'INSERT INTO texts SELECT id, kind, texts.record FROM tasks, texts WHERE task = $1 AND id <> $1';
+    const copyTexts =
+      'INSERT INTO texts SELECT id, kind, texts.record FROM tasks, texts WHERE task = $1 AND id <> $1';
     await tx.query(copyTexts, id);
     queue.engine.transaction = (work) => work({ ...tx, announce: async () => {} });
     for (let waiting = 0; waiting < count * 0.4; waiting += 1) await publish(queue);

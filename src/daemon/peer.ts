@@ -22,6 +22,7 @@ const callerSchema = z.object({
     .max(2 ** 31 - 1)
     .optional(),
   readOnly: z.boolean().optional(),
+  folders: z.array(z.string()).optional(),
 }) satisfies z.ZodType<Caller>;
 
 const envelope = z.object({
@@ -55,7 +56,10 @@ export function servePeer(link: Link, services: Services, onHost: (info: HostInf
     }
     if (operation.effect !== 'reads' && !isTrusted()) throw confinedError(services.home);
     // Even a read can start Harness, and a confined caller must not choose the program or its settings.
-    const caller: Caller = isTrusted() ? claimed : { ...claimed, env: {}, confined: true };
+    const { DSH_FOREMAN_QUEUE_URL = '' } = claimed.env;
+    const caller: Caller = isTrusted()
+      ? claimed
+      : { ...claimed, env: { DSH_FOREMAN_QUEUE_URL }, confined: true };
     const report = (line: string) => link.notify('progress', { callId, line });
     const interrupt = new AbortController();
     interrupts.set(callId, interrupt);

@@ -71,6 +71,9 @@ export async function startWindowless(home: string, env: Environment): Promise<W
       cwd: folder,
       env: {
         ...env,
+        // Whoever has these can publish work and forge results, so no worker may inherit them.
+        DSH_FOREMAN_QUEUE_URL: undefined,
+        DSH_MCP_TOKEN: undefined,
         DSH_HOME: harnessHome(env),
         DSH_FOREMAN_HOME: home,
         DSH_FOREMAN_SOCKET: process.env.DSH_FOREMAN_SOCKET,

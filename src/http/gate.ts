@@ -30,7 +30,10 @@ export interface GateOptions {
 
 /** A web page can point a name of its own at this machine, but cannot make an address or our own name its origin. */
 function isOurName(name: string, allowed: string[]): boolean {
-  return isIP(name.replace(/^\[(.*)]$/, '$1')) !== 0 || ['localhost', hostname().toLowerCase(), ...allowed].includes(name);
+  return (
+    isIP(name.replace(/^\[(.*)]$/, '$1')) !== 0 ||
+    ['localhost', hostname().toLowerCase(), ...allowed].includes(name)
+  );
 }
 
 export function admit({ method, headers }: IncomingMessage, options: GateOptions): Grant {
@@ -38,18 +41,28 @@ export function admit({ method, headers }: IncomingMessage, options: GateOptions
 
   const self = URL.parse(`http://${headers.host ?? ''}`);
   if (!self || !isOurName(self.hostname, options.allowedHosts)) {
-    throw new Rejection(403, `The host ${headers.host} is not allowed. Start \`serve\` with --allow-host to add it.`);
+    throw new Rejection(
+      403,
+      `The host ${headers.host} is not allowed. Start \`serve\` with --allow-host to add it.`,
+    );
   }
   if (headers.origin !== undefined && ![self.origin, ...options.allowedOrigins].includes(headers.origin)) {
-    throw new Rejection(403, `The origin ${headers.origin} is not allowed. Start \`serve\` with --allow-origin to add it.`);
+    throw new Rejection(
+      403,
+      `The origin ${headers.origin} is not allowed. Start \`serve\` with --allow-origin to add it.`,
+    );
   }
 
   const token = /^bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
   const grant = token && options.findGrant(token);
   if (grant) return grant;
-  throw new Rejection(401, 'Send "Authorization: Bearer <token>", with a token from `dsh-foreman token create`.', {
-    headers: { 'www-authenticate': 'Bearer' },
-  });
+  throw new Rejection(
+    401,
+    'Send "Authorization: Bearer <token>", with a token from `dsh-foreman token create`.',
+    {
+      headers: { 'www-authenticate': 'Bearer' },
+    },
+  );
 }
 
 /** Returns the function that spends some of a token's allowance, which refills evenly over a minute. */
@@ -60,9 +73,13 @@ export function rateLimiter(perMinute: number): (name: string, calls: number) =>
     const now = performance.now();
     const debtMs = Math.max((refilledAt.get(name) ?? 0) - now, 0) + calls * msPerCall;
     if (debtMs <= MINUTE) return void refilledAt.set(name, now + debtMs);
-    throw new Rejection(429, `This token is past its limit of ${perMinute} calls a minute. Slow down, or raise --rate-limit.`, {
-      headers: { 'retry-after': Math.ceil((debtMs - MINUTE) / SECOND) },
-    });
+    throw new Rejection(
+      429,
+      `This token is past its limit of ${perMinute} calls a minute. Slow down, or raise --rate-limit.`,
+      {
+        headers: { 'retry-after': Math.ceil((debtMs - MINUTE) / SECOND) },
+      },
+    );
   };
 }
 

@@ -12,7 +12,15 @@ import { ForemanError } from '../shared/errors.ts';
 import { isInside } from '../shared/paths.ts';
 import type { Grant } from './tokens.ts';
 
-const QUEUE_TOOLS: Operation[] = [taskPublish, taskClaim, taskComplete, taskList, taskWait, statusReport, connectorStatus];
+const QUEUE_TOOLS: Operation[] = [
+  taskPublish,
+  taskClaim,
+  taskComplete,
+  taskList,
+  taskWait,
+  statusReport,
+  connectorStatus,
+];
 const RUN_TOOLS: Operation[] = [wait, answer, cancel];
 export const HTTP_TOOLS: Operation[] = [...QUEUE_TOOLS, send, ask, cliInfo, ...RUN_TOOLS];
 
@@ -37,19 +45,23 @@ export function restrictedClient(client: Pick<Client, 'call'>, grant: Grant): Pi
     for (const run_id of [named.run_id, named.taskId, named.run_ids].flat()) {
       if (run_id === undefined) continue;
       const { cwd } = await client.call(status, { run_id, tail: 0 }, context);
-      if (!grant.folders.some((folder) => isInside(folder, cwd))) throw refuse(`does not cover the folder of ${run_id}.`);
+      if (!grant.folders.some((folder) => isInside(folder, cwd)))
+        throw refuse(`does not cover the folder of ${run_id}.`);
     }
   }
 
   return {
     async call(operation, input, context) {
       if (![...toolsFor(grant), clientSeen].some(({ name }) => name === operation.name)) {
-        throw refuse('allows the queue only. Its owner can make one that delegates: dsh-foreman token create NAME --folder DIR');
+        throw refuse(
+          'allows the queue only. Its owner can make one that delegates: dsh-foreman token create NAME --folder DIR',
+        );
       }
       const named = references.parse(input);
       if (RUN_TOOLS.some(({ name }) => name === operation.name)) await assertOwnRuns(named, context);
       // A request id returns the run that first used it, which must not be someone else's.
-      const scoped = named.request_id === undefined ? {} : { request_id: `${grant.name}/${named.request_id}` };
+      const scoped =
+        named.request_id === undefined ? {} : { request_id: `${grant.name}/${named.request_id}` };
       return client.call(operation, { ...(input as object), ...scoped }, context);
     },
   };

@@ -29,17 +29,26 @@ export class McpEndpoint {
 
   async answer(request: Request, body: unknown, factory: ServerFactory): Promise<Response> {
     if (!(await isLegacyRequest(request, body))) {
-      return createMcpHandler(() => factory(undefined), { legacy: 'reject' }).fetch(request, { parsedBody: body });
+      return createMcpHandler(() => factory(undefined), { legacy: 'reject' }).fetch(request, {
+        parsedBody: body,
+      });
     }
     const isHandshake = [body].flat().some(isInitializeRequest);
-    const session = isHandshake ? randomBytes(16).toString('hex') : (request.headers.get(SESSION_HEADER) ?? undefined);
+    const session = isHandshake
+      ? randomBytes(16).toString('hex')
+      : (request.headers.get(SESSION_HEADER) ?? undefined);
     const response = await this.#answerWithJson(request, body, session, factory(session));
     if (isHandshake && session) response.headers.set(SESSION_HEADER, session);
     return response;
   }
 
   /** dsh-ai-bridge always answered with plain JSON, whatever the headers said, and its clients rely on that. */
-  async #answerWithJson(request: Request, body: unknown, session: string | undefined, server: McpServer | Server) {
+  async #answerWithJson(
+    request: Request,
+    body: unknown,
+    session: string | undefined,
+    server: McpServer | Server,
+  ) {
     const keyOf = (id: unknown) => JSON.stringify([session, id]);
     const cancelled = cancellation.safeParse(body).data;
     if (cancelled && session) this.#calls.get(keyOf(cancelled.params.requestId))?.abort();

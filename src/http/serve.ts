@@ -14,7 +14,10 @@ const GIVEN_TOKEN: Grant = { name: '(given)', folders: [] };
 const isLoopback = (host: string) => /^(localhost|::1|127(\.\d+){3})$/i.test(host);
 
 /** Serves until the caller's signal aborts. */
-export async function serve(request: ServeRequest, { home, caller, signal, call }: LocalContext): Promise<void> {
+export async function serve(
+  request: ServeRequest,
+  { home, caller, signal, call }: LocalContext,
+): Promise<void> {
   const given = request.token;
   const isOpen = !isLoopback(request.host);
   if (isOpen && given && given.length < MIN_NETWORK_TOKEN_LENGTH) {
@@ -35,7 +38,8 @@ export async function serve(request: ServeRequest, { home, caller, signal, call 
       callsPerMinute: request.rate_limit,
       allowedHosts: request.allow_host,
       allowedOrigins: request.allow_origin,
-      findGrant: (token) => (given && hashToken(token) === hashToken(given) ? GIVEN_TOKEN : tokens.find(token)),
+      findGrant: (token) =>
+        given && hashToken(token) === hashToken(given) ? GIVEN_TOKEN : tokens.find(token),
       client,
       owner: caller,
     });
@@ -43,7 +47,8 @@ export async function serve(request: ServeRequest, { home, caller, signal, call 
     const lines = [
       fresh && `Token, for the queue only, and shown only now: ${fresh}`,
       !fresh && !given && 'Your tokens still work. To make another: dsh-foreman token create NAME',
-      isOpen && 'Other machines can reach this address, and HTTP is not encrypted: put a TLS proxy in front of it.',
+      isOpen &&
+        'Other machines can reach this address, and HTTP is not encrypted: put a TLS proxy in front of it.',
       `Queue: ${queueFile}`,
       `Tasks: POST ${server.origin}${request.tasks_path}`,
       `MCP:   ${server.origin}${request.path}`,

@@ -47,7 +47,9 @@ function sendJson(response: ServerResponse, status: number, body: object, header
 
 function sendFailure(response: ServerResponse, error: unknown): void {
   const { status, headers, rpcCode, message } =
-    error instanceof Rejection ? error : new Rejection(STATUS_OF[toForemanError(error).code], messageOf(error));
+    error instanceof Rejection
+      ? error
+      : new Rejection(STATUS_OF[toForemanError(error).code], messageOf(error));
   if (response.headersSent) response.destroy();
   else sendJson(response, status, { jsonrpc: '2.0', id: null, error: { code: rpcCode, message } }, headers);
 }
@@ -99,14 +101,18 @@ export async function startHttpServer(options: HttpOptions): Promise<{ origin: s
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [path] = (request.url ?? '').split('?');
     if (path !== options.path && path !== options.tasksPath) {
-      throw new Rejection(404, `Not found. The routes are POST ${options.path} and POST ${options.tasksPath}.`);
+      throw new Rejection(
+        404,
+        `Not found. The routes are POST ${options.path} and POST ${options.tasksPath}.`,
+      );
     }
     const grant = admit(request, options);
     spend(grant.name, 1);
     const body = await readJson(request);
     if (path === options.tasksPath) return sendJson(response, 201, await publish(request, body, grant));
     if (Array.isArray(body)) {
-      if (body.length === 0 || body.length > MAX_BATCH) throw new Rejection(400, `A batch holds 1 to ${MAX_BATCH} messages.`);
+      if (body.length === 0 || body.length > MAX_BATCH)
+        throw new Rejection(400, `A batch holds 1 to ${MAX_BATCH} messages.`);
       spend(grant.name, body.length - 1);
     }
     return answerMcp(request, response, body, grant);
@@ -121,7 +127,10 @@ export async function startHttpServer(options: HttpOptions): Promise<{ origin: s
   });
   await once(server.listen(options.port, options.host), 'listening').catch((error: unknown) => {
     const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
-    throw new ForemanError('unavailable', `Cannot listen on ${options.host} port ${options.port}: ${cause}. Choose another with --host or --port.`);
+    throw new ForemanError(
+      'unavailable',
+      `Cannot listen on ${options.host} port ${options.port}: ${cause}. Choose another with --host or --port.`,
+    );
   });
   const { address, family, port } = server.address() as AddressInfo;
   return {

@@ -41,7 +41,10 @@ export class Tokens {
       .prepare('INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?)')
       .run(name, hashToken(token), JSON.stringify(folders), Date.now());
     if (changes > 0) return token;
-    throw new ForemanError('conflict', `There is already a token named ${name}. Choose another name, or revoke it first.`);
+    throw new ForemanError(
+      'conflict',
+      `There is already a token named ${name}. Choose another name, or revoke it first.`,
+    );
   }
 
   find(token: string): Grant | undefined {

@@ -21,6 +21,7 @@ import { VERSION } from '../shared/version.ts';
 import { approvalForm, passOnDecision } from './approvals.ts';
 import { CODEX_SANDBOX_META, type ClientSignals } from './caller.ts';
 import { CALL_TOOL, INSTRUCTIONS, listTools, type Listing } from './catalog.ts';
+import { clientNoter, serveAsConnector } from './connector.ts';
 import { toolError, toolResult, type Invoke } from './results.ts';
 import { RunTasks } from './tasks.ts';
 
@@ -107,6 +108,10 @@ export function createMcpServer({ tools, moreTools, listing, client, callerFor }
   // The handlers are our own, since the catalog is smaller than the tools that can be called.
   const { server } = mcp;
   server.registerCapabilities({ tools: {} });
+  const noteClient = clientNoter(server, (operation, input) =>
+    client.call(operation, input, { ...idle, caller: lastCaller }),
+  );
+  if (listing === 'queue') serveAsConnector(server, noteClient);
 
   async function identify({
     mcpReq,
@@ -136,6 +141,7 @@ export function createMcpServer({ tools, moreTools, listing, client, callerFor }
       const invoke: Invoke = (operation, input) =>
         client.call(operation, input, { caller, signal: context.mcpReq.signal, report: progress.report });
       let { operation, input } = await resolveTool({ tools, moreTools }, params.name, params.arguments ?? {});
+      if (operation.tool?.[0] === 'queue') await noteClient(context);
 
       // The client repeats the call with the form's answer. The run exists by then, and is only waited for.
       const decision = delegates ? await passOnDecision(context.mcpReq.inputResponses, invoke) : undefined;
@@ -156,7 +162,7 @@ export function createMcpServer({ tools, moreTools, listing, client, callerFor }
       }
 
       const output = await invoke(operation, input);
-      const approval = operation.blankOutput && capabilities.elicitation && approvalIn(output);
+      const approval = delegates && operation.blankOutput && capabilities.elicitation && approvalIn(output);
       if (approval)
         return inputRequired({
           inputRequests: approvalForm(approval),

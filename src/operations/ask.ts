@@ -12,7 +12,9 @@ const VERSION_LIMIT_MS = 30 * SECOND;
 
 const askRequest = z.strictObject({
   task: nonBlank(MAX_MESSAGE_LENGTH),
-  sessionId: identifier.optional().describe('Continue this session (default: the last one asked in this folder)'),
+  sessionId: identifier
+    .optional()
+    .describe('Continue this session (default: the last one asked in this folder)'),
   newSession: z.boolean().optional().describe('Start a new session'),
   cwd: path.optional().describe('The folder to work in'),
   timeoutMs: duration('ms').prefault(900_000).describe('Deadline in ms (900000)'),
@@ -32,7 +34,8 @@ export const ask = operation({
   handle: async (request, context) => (await import('../runs/ask.ts')).ask(request, context),
   render(run) {
     if (run.needs_input) return renderRun(run);
-    if (run.ended_at === null) return JSON.stringify({ status: 'running', taskId: run.run_id, hint: run.hint });
+    if (run.ended_at === null)
+      return JSON.stringify({ status: 'running', taskId: run.run_id, hint: run.hint });
     return [
       clip(run.text, MAX_SHOWN_CHARS) || '(no answer)',
       '---',
@@ -63,8 +66,13 @@ export const cliInfo = operation({
       reject: false,
       timeout: VERSION_LIMIT_MS,
     });
-    return { executable: [program, ...args].join(' '), exit_code: exitCode ?? null, output: clip(all.trim(), 2000) };
+    return {
+      executable: [program, ...args].join(' '),
+      exit_code: exitCode ?? null,
+      output: clip(all.trim(), 2000),
+    };
   },
-  render: ({ executable, exit_code, output }) => `executable: ${executable}\nexit code: ${exit_code}\n${output}`,
+  render: ({ executable, exit_code, output }) =>
+    `executable: ${executable}\nexit code: ${exit_code}\n${output}`,
   exitCode: ({ exit_code }) => (exit_code === 0 ? 0 : 1),
 });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ForemanError } from '../shared/errors.ts';
-import { runOutput } from './delegate.ts';
+import { runOutput, taskId } from './delegate.ts';
 import { identifier, nonBlank } from './fields.ts';
 import { operation } from './operation.ts';
 import { renderRun } from './render/run.ts';
@@ -76,18 +76,23 @@ export const decide = operation({
 export const cancel = operation({
   name: 'dsh_cancel',
   description: 'Stop a run (default: your latest) and all else in its session. Returns what was done so far.',
-  input: z.strictObject({ run_id: runId, session_id: identifier.optional().describe('Stop this session') }),
+  input: z.strictObject({
+    run_id: runId,
+    session_id: identifier.optional().describe('Stop this session'),
+    taskId,
+  }),
   effect: 'destroys',
-  tool: ['default'],
+  tool: ['default', 'queue'],
   commands: [
     {
       name: 'cancel',
       summary: 'Stop a run and all else in its session, and print what was done so far.',
       arguments: ['[run_id]'],
-      flags: { session_id: '--session <id>' },
+      flags: { session_id: '--session <id>', taskId: false },
     },
   ],
-  handle: (input, context) => context.services.delegation.cancel(input, context),
+  handle: ({ taskId, ...input }, context) =>
+    context.services.delegation.cancel({ run_id: taskId, ...input }, context),
   render: ({ run, session_id, still_busy, queued_runs }) =>
     [
       run ? renderRun(run) : `Session ${session_id} was stopped.`,

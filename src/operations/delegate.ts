@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { withTimeLimit } from '../shared/changes.ts';
 import { duration, identifier } from './fields.ts';
 import { operation } from './operation.ts';
 import { renderRun } from './render/run.ts';
@@ -64,6 +65,11 @@ export const send = operation({
   ...runOutput,
 });
 
+export const taskId = identifier
+  .optional()
+  .meta({ description: 'The run, as dsh_ask names it', unlisted: true });
+const NO_ASK_FLAGS = { taskId: false, waitMs: false } as const;
+
 export const wait = operation({
   name: 'dsh_wait',
   description: 'Wait for a run (default: your latest), for the first of several, or for a session.',
@@ -95,15 +101,20 @@ export const wait = operation({
       .boolean()
       .optional()
       .meta({ description: 'Keep waiting while a person deals with the open question', unlisted: true }),
+    taskId,
+    waitMs: duration('ms')
+      .optional()
+      .meta({ description: 'Stop waiting after this many ms', unlisted: true }),
   }),
   effect: 'reads',
-  tool: ['default'],
+  tool: ['default', 'queue'],
   commands: [
     {
       name: 'wait',
       summary: 'Wait for a run (default: the latest sent from this folder), or for the first of several.',
       arguments: ['[run_ids...]'],
       flags: {
+        ...NO_ASK_FLAGS,
         run_id: false,
         session_id: '--session <id>',
         until: false,
@@ -116,11 +127,20 @@ export const wait = operation({
       name: 'follow',
       summary: 'Report what a session has said, when it stops or every so often.',
       arguments: ['<session_id>'],
-      flags: { run_id: false, run_ids: false, for_person: false, every_minutes: '--every <duration>' },
+      flags: {
+        ...NO_ASK_FLAGS,
+        run_id: false,
+        run_ids: false,
+        for_person: false,
+        every_minutes: '--every <duration>',
+      },
       fixed: { follow: true },
     },
   ],
-  handle: (input, context) => context.services.delegation.wait(input, context),
+  handle: ({ taskId, waitMs, ...input }, context) =>
+    withTimeLimit(context.signal, waitMs === 0 ? 1 : waitMs, (signal) =>
+      context.services.delegation.wait({ run_id: taskId, ...input }, { ...context, signal }),
+    ),
   ...runOutput,
   render: renderWait,
 });

@@ -1,3 +1,4 @@
+import * as ask from './ask.ts';
 import * as connector from './connector.ts';
 import { delegationOperations } from './delegation-topics.ts';
 import * as doubaoDispatch from './doubao/dispatch.ts';
@@ -5,6 +6,7 @@ import * as doubaoPage from './doubao/page.ts';
 import * as doubaoReadings from './doubao/readings.ts';
 import * as doubaoStatus from './doubao/status.ts';
 import { operationsIn, type Operation } from './operation.ts';
+import * as serve from './serve.ts';
 import * as setup from './setup.ts';
 import * as taskStatus from './task-status.ts';
 import * as tasks from './tasks.ts';
@@ -17,6 +19,8 @@ export const operations: Operation[] = [
     tasks,
     taskStatus,
     connector,
+    ask,
+    serve,
     doubaoReadings,
     doubaoPage,
     doubaoDispatch,

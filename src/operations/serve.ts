@@ -12,16 +12,28 @@ const origin = z
 
 const serveRequest = z.strictObject({
   host: identifier.default('127.0.0.1').describe('The address to listen on'),
-  port: z.int().min(0).max(65_535).optional().describe('The port (default: DSH_MCP_HTTP_PORT, else 8790; 0: any free one)'),
+  port: z
+    .int()
+    .min(0)
+    .max(65_535)
+    .optional()
+    .describe('The port (default: DSH_MCP_HTTP_PORT, else 8790; 0: any free one)'),
   path: route.default('/mcp').describe("MCP's route"),
-  tasks_path: route.optional().describe('The route for publishing (default: DSH_MCP_TASKS_PATH, else /tasks)'),
+  tasks_path: route
+    .optional()
+    .describe('The route for publishing (default: DSH_MCP_TASKS_PATH, else /tasks)'),
   token: z
     .string()
     .regex(/^[!-~]+$/, 'takes ASCII with no spaces')
     .optional()
-    .describe('Also accept this token, for the queue only. Prefer DSH_MCP_TOKEN: other users can see arguments'),
+    .describe(
+      'Also accept this token, for the queue only. Prefer DSH_MCP_TOKEN: other users can see arguments',
+    ),
   allow_origin: z.array(origin).default([]).describe('An Origin header to accept'),
-  allow_host: z.array(identifier.toLowerCase()).default([]).describe('A host name by which clients reach this server'),
+  allow_host: z
+    .array(identifier.toLowerCase())
+    .default([])
+    .describe('A host name by which clients reach this server'),
   rate_limit: z.int().positive().default(6000).describe('Calls a minute for each token'),
 });
 
@@ -41,7 +53,11 @@ export const serve = operation({
   commands: [{ name: 'serve' }],
   async handleLocally(request, context) {
     const env = parseStrictly(serveEnvironment, context.caller.env, 'The environment');
-    const defaults = { port: env.DSH_MCP_HTTP_PORT, tasks_path: env.DSH_MCP_TASKS_PATH, token: env.DSH_MCP_TOKEN };
+    const defaults = {
+      port: env.DSH_MCP_HTTP_PORT,
+      tasks_path: env.DSH_MCP_TASKS_PATH,
+      token: env.DSH_MCP_TOKEN,
+    };
     await (await import('../http/serve.ts')).serve({ ...defaults, ...request }, context);
   },
 });
@@ -60,7 +76,8 @@ const allowance = (folders: string[]) =>
 
 export const tokenCreate = operation({
   name: 'token_create',
-  description: 'Make a token for serve. It allows the queue only, unless you name folders in which it may delegate.',
+  description:
+    'Make a token for serve. It allows the queue only, unless you name folders in which it may delegate.',
   input: z.strictObject({
     name: queueName.describe('A name to know it by'),
     folders: z.array(path).max(100).default([]).describe('A folder in which it may run Harness'),
@@ -69,11 +86,15 @@ export const tokenCreate = operation({
   commands: [{ name: 'token create', arguments: ['<name>'], flags: { folders: '--folder <folder>' } }],
   async handleLocally(request, { home, caller }) {
     const { callerPath, existingFolder } = await import('../runs/folders.ts');
-    const grant = { ...request, folders: request.folders.map((folder) => existingFolder(callerPath(folder, caller))) };
+    const grant = {
+      ...request,
+      folders: request.folders.map((folder) => existingFolder(callerPath(folder, caller))),
+    };
     return { ...grant, token: await withTokens(home, (tokens) => tokens.create(grant)) };
   },
   render: ({ token }) => token,
-  renderForTerminal: ({ token, folders }) => `${token}\n\nIt allows ${allowance(folders)}. It cannot be shown again.`,
+  renderForTerminal: ({ token, folders }) =>
+    `${token}\n\nIt allows ${allowance(folders)}. It cannot be shown again.`,
 });
 
 export const tokenList = operation({
@@ -83,7 +104,8 @@ export const tokenList = operation({
   effect: 'reads',
   commands: [{ name: 'token list' }],
   handleLocally: (_input, { home }) => withTokens(home, (tokens) => ({ tokens: tokens.list() })),
-  render: ({ tokens }) => tokens.map(({ name, folders }) => `${name}: ${allowance(folders)}`).join('\n') || 'no tokens',
+  render: ({ tokens }) =>
+    tokens.map(({ name, folders }) => `${name}: ${allowance(folders)}`).join('\n') || 'no tokens',
 });
 
 export const tokenRevoke = operation({

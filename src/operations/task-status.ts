@@ -76,7 +76,8 @@ export const statusJobs = operation({
 
 export const statusPush = operation({
   name: 'status_push',
-  description: 'Send each change of phase into a Harness session, exactly once, until stopped. Each costs a model call.',
+  description:
+    'Send each change of phase into a Harness session, exactly once, until stopped. Each costs a model call.',
   input: z.strictObject({
     session_id: identifier.optional().describe('The session (default: the one in the settings)'),
     create_session: z.boolean().optional().describe('Open a new session in this folder, and push to that'),

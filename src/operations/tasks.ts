@@ -147,7 +147,7 @@ export const taskWait = operation({
     { name: 'task wait', summary: 'Wait until a task is done, and print its result.', arguments: ['<id>'] },
   ],
   handle: ({ id, timeout }, context) => waitForTask(id, timeout, context),
-  render: renderTask,
+  render: (task) => renderTask(task),
   exitCode: ({ exit_code }) => exit_code,
 });
 
@@ -159,7 +159,7 @@ export const taskShow = operation({
   tool: [],
   commands: [{ name: 'task show', arguments: ['<id>'] }],
   handle: async ({ id }, context) => ({ ...(await waitForTask(id, 0, context)), exit_code: 0 }),
-  render: renderTask,
+  render: (task) => renderTask(task),
 });
 
 export const taskCancel = operation({

@@ -27,18 +27,23 @@ async function deliver(id: string, message: string, session_id: string | undefin
   const { services, caller, signal } = context;
   const { runs, store } = services;
   let request_id = `status:${id}`;
-  for (let earlier; (earlier = store.byRequest(request_id)) && wasLost(earlier); ) request_id = `status:${earlier.id}`;
+  for (let earlier; (earlier = store.byRequest(request_id)) && wasLost(earlier);)
+    request_id = `status:${earlier.id}`;
   const quiet = { read_only: true, check: false, review: false, mode: 'followup' } as const;
   const { id: runId } = await runs.send({ ...quiet, message, session_id, request_id }, caller);
   const run = runs.get(runId);
   if (!(await runs.changes.until(() => hasEnded(run), signal))) return undefined;
   if (!wasLost(run)) return run;
-  throw new ForemanError('unavailable', `A report did not reach the session, and waits for the next push. ${run.ending?.error ?? ''}`);
+  throw new ForemanError(
+    'unavailable',
+    `A report did not reach the session, and waits for the next push. ${run.ending?.error ?? ''}`,
+  );
 }
 
 async function chooseSession(request: PushRequest, context: DaemonContext): Promise<string | undefined> {
   if (request.session_id !== undefined || request.dry_run) return request.session_id;
-  if (request.create_session) return (await deliver(context.callId, INTRODUCTION, undefined, context))?.sessionId;
+  if (request.create_session)
+    return (await deliver(context.callId, INTRODUCTION, undefined, context))?.sessionId;
   const { push, file } = context.services.queues.settings();
   if (push.enabled && push.session) return push.session;
   throw new ForemanError(
@@ -48,16 +53,21 @@ async function chooseSession(request: PushRequest, context: DaemonContext): Prom
 }
 
 /** Runs until the caller leaves, or with `once` or `dry_run` until nothing is waiting. */
-export async function pushReports({ status, changes }: TaskQueue, request: PushRequest, context: DaemonContext) {
+export async function pushReports(
+  { status, changes }: TaskQueue,
+  request: PushRequest,
+  context: DaemonContext,
+) {
   const { signal } = context;
   const isWanted = ({ state }: Report) => context.services.queues.settings().push.targets.includes(state);
   const session_id = await chooseSession(request, context);
-  if (request.dry_run) return { session_id, pushed: (await status.unpushed(request.job)).filter(isWanted).map(renderPush) };
+  if (request.dry_run)
+    return { session_id, pushed: (await status.unpushed(request.job)).filter(isWanted).map(renderPush) };
   context.report(`pushing to session ${session_id}`);
 
   const pushed: string[] = [];
   async function pushWaiting(): Promise<true | undefined> {
-    for (let reports; (reports = await status.unpushed(request.job)).length > 0; ) {
+    for (let reports; (reports = await status.unpushed(request.job)).length > 0;) {
       for (const report of reports) {
         if (isWanted(report)) {
           const line = renderPush(report);
@@ -70,6 +80,9 @@ export async function pushReports({ status, changes }: TaskQueue, request: PushR
     }
     return request.once || undefined;
   }
-  await changes.until(({ kind }) => kind === 'report', pushWaiting, { signal, waitMs: request.once ? 0 : undefined });
+  await changes.until(({ kind }) => kind === 'report', pushWaiting, {
+    signal,
+    waitMs: request.once ? 0 : undefined,
+  });
   return { session_id, pushed };
 }

@@ -10,13 +10,21 @@ const RUNS_SEARCHED = 200;
 
 async function start(request: AskRequest, { services: { runs, store }, caller, callId }: DaemonContext) {
   const { task: message, cwd, timeoutMs: timeout, sessionId, newSession } = request;
-  const plain = { check: false, review: false, mode: 'followup', request_id: REQUEST_PREFIX + callId } as const;
+  const plain = {
+    check: false,
+    review: false,
+    mode: 'followup',
+    request_id: REQUEST_PREFIX + callId,
+  } as const;
   const sendTo = (session_id?: string) => runs.send({ ...plain, message, cwd, timeout, session_id }, caller);
-  if (newSession && sessionId) throw new ForemanError('invalid_input', 'Give sessionId or newSession, not both.');
+  if (newSession && sessionId)
+    throw new ForemanError('invalid_input', 'Give sessionId or newSession, not both.');
   if (newSession || sessionId) return sendTo(sessionId);
 
   const folder = callerPath(cwd ?? '.', caller);
-  const last = store.list(RUNS_SEARCHED).find((run) => run.cwd === folder && run.requestId.startsWith(REQUEST_PREFIX));
+  const last = store
+    .list(RUNS_SEARCHED)
+    .find((run) => run.cwd === folder && run.requestId.startsWith(REQUEST_PREFIX));
   try {
     return await sendTo(last?.sessionId);
   } catch (error) {
@@ -29,7 +37,9 @@ async function start(request: AskRequest, { services: { runs, store }, caller, c
 export async function ask(request: AskRequest, context: DaemonContext) {
   const { id } = await start(request, context);
   const waitMs = request.waitMs === undefined ? undefined : Math.max(1, request.waitMs);
-  const result = await withTimeLimit(context.signal, waitMs, (signal) => waitForRun(id, { ...context, signal }));
+  const result = await withTimeLimit(context.signal, waitMs, (signal) =>
+    waitForRun(id, { ...context, signal }),
+  );
   const run = context.services.runs.get(id);
   return {
     ...result,

@@ -29,6 +29,12 @@ export function existingFolder(path: string): string {
 
 /** A worker can write anywhere in its folder, so that must hold nothing that we trust or that Harness runs. */
 export function assertSafeFolder(folder: string, home: string, caller: Caller): void {
+  if (caller.folders?.some((granted) => isInside(granted, folder)) === false) {
+    throw new ForemanError(
+      'refused',
+      `This token may delegate only in ${caller.folders.join(', ')}. Give a folder there as cwd.`,
+    );
+  }
   const guarded = [real(home), real(harnessHome(caller.env))];
   const held = guarded.find((path) => isInside(folder, path));
   if (held === undefined && !isInside(real(home), folder)) return;

@@ -120,6 +120,7 @@ export interface RecentEvent {
 export interface Transcript {
   finalText: string;
   turnEnd?: TurnEnd;
+  toolCalls?: number;
   tokensByModel: Record<string, Tokens>;
   interjections: { time: number; text: string }[];
   recent: RecentEvent[];

@@ -103,6 +103,7 @@ export class Tally {
         return { type: 'text', text: event.text };
       }
       case 'tool_call': {
+        transcript.toolCalls = (transcript.toolCalls ?? 0) + 1;
         const since = HARMLESS_TOOLS.has(event.name) ? Infinity : event.time;
         this.#callsOf(event.agentId).set(event.callId, { since, input: event.input });
         return { type: 'tool_call', text: `${event.name} ${event.input}` };

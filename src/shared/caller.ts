@@ -15,7 +15,9 @@ export interface Caller {
   waitLimitMs?: number;
   /** The client is itself confined to reading, so its runs are too. */
   readOnly?: boolean;
-  /** Set by the daemon for a caller that could not prove that it is outside a sandbox. Its `env` is empty. */
+  /** For an HTTP token: the only folders, as real paths, in which it may run anything. */
+  folders?: string[];
+  /** Set by the daemon for a caller that could not prove that it is outside a sandbox. Its `env` names its queue and nothing else. */
   confined?: boolean;
 }
 
