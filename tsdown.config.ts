@@ -7,7 +7,8 @@ const common = {
   fixedExtension: false,
   minify: true,
   dts: false,
-  deps: { onlyBundle: false },
+  // Puppeteer loads yauzl only to download a browser, which we never do.
+  deps: { onlyBundle: false, neverBundle: ['yauzl'] },
   // The package's default entry is a UMD file whose dynamic requires break once bundled.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   logLevel: 'warn',

@@ -51,7 +51,7 @@ export function reportFailure(thrown: unknown, json: boolean | undefined, operat
   const isUsage = code === 'invalid_input' || code === 'not_found';
   const failure = {
     ok: false,
-    exit_code: isUsage ? 2 : 1,
+    exit_code: isUsage ? (operation?.usageExitCode ?? 2) : 1,
     reason: isUsage ? 'invalid_input' : 'runtime_error',
     error: message,
   };

@@ -64,7 +64,7 @@ export async function runDaemon(): Promise<void> {
   let stopped: Promise<void> | undefined;
   const shutDown = () => (stopped ??= stop());
   const services = openServices(home, shutDown);
-  const { runs, hosts } = services;
+  const { runs, hosts, overview } = services;
 
   async function stop(): Promise<void> {
     server.close();
@@ -78,17 +78,19 @@ export async function runDaemon(): Promise<void> {
     }, FAREWELL_MS);
   }
 
-  /** Clients and open windows. The windowless host is not a reason to stay. */
+  /** Clients and open windows. The windowless host is a reason to stay only while its page is in view. */
   const users = new Set<Link>();
   let idleTimer: NodeJS.Timeout | undefined;
   function reconsider(): void {
-    if (users.size === 0 && runs.isIdle) idleTimer ??= setTimeout(() => void shutDown(), idleLimitMs());
+    if (users.size === 0 && runs.isIdle && !overview.isWatched)
+      idleTimer ??= setTimeout(() => void shutDown(), idleLimitMs());
     else {
       clearTimeout(idleTimer);
       idleTimer = undefined;
     }
   }
   runs.changes.subscribe(reconsider);
+  overview.audience.subscribe(reconsider);
   server.on('connection', (socket) => {
     const link = new Link(socket);
     const leave = () => users.delete(link) && reconsider();

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { SnapshotStore } from '../evidence/snapshots/store.ts';
 import { Hosts } from '../harness/hosts.ts';
+import { OverviewFeed } from '../overview/feed.ts';
 import { Queues } from '../queue/queues.ts';
 import type { RunResources } from '../runs/context.ts';
 import { Delegation } from '../runs/delegation.ts';
@@ -15,6 +16,7 @@ export interface Services extends RunResources {
   delegation: Delegation;
   directory: Directory;
   queues: Queues;
+  overview: OverviewFeed;
   usage(days: number): ReturnType<typeof usageReport>;
   /** Ends every run and child. The daemon exits a moment after this resolves. */
   shutDown(): Promise<void>;
@@ -29,12 +31,14 @@ export function openServices(home: string, shutDown: () => Promise<void>): Servi
     hosts: new Hosts(home),
   };
   const runs = new Runs(resources);
+  const queues = new Queues(home);
   return {
     ...resources,
     runs,
     delegation: new Delegation(runs, store),
     directory: new Directory(resources, runs),
-    queues: new Queues(home),
+    queues,
+    overview: new OverviewFeed(home, runs, store, queues),
     usage: (days) => usageReport(store, home, days),
     shutDown,
   };

@@ -12,7 +12,7 @@ interface Used {
 
 export interface QuotaWindow extends Used {
   id: string;
-  short: string;
+  short: '5h' | '7d';
   label: string;
   resetText: string | null;
 }
@@ -35,7 +35,7 @@ function usedIn(text: string, pattern: RegExp): Used {
 }
 
 /** Each window's own lines, so that a figure which has not loaded is never taken from the next window. */
-function sections(text: string): { id: string; short: string; label: string; lines: string[] }[] {
+function sections(text: string): (Pick<QuotaWindow, 'id' | 'short' | 'label'> & { lines: string[] })[] {
   const lines = linesOf(text);
   const headings = [...WORDS.windows.map(({ label }) => label), WORDS.resetsHeading];
   return WORDS.windows.flatMap(({ id, short, label }) => {

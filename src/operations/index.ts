@@ -6,6 +6,7 @@ import * as doubaoPage from './doubao/page.ts';
 import * as doubaoReadings from './doubao/readings.ts';
 import * as doubaoStatus from './doubao/status.ts';
 import { operationsIn, type Operation } from './operation.ts';
+import * as panel from './panel.ts';
 import * as serve from './serve.ts';
 import * as setup from './setup.ts';
 import * as taskStatus from './task-status.ts';
@@ -25,6 +26,7 @@ export const operations: Operation[] = [
     doubaoPage,
     doubaoDispatch,
     doubaoStatus,
+    panel,
   ),
 ];
 

@@ -67,6 +67,8 @@ interface Definition<Schema extends z.ZodObject, Output> {
   renderForTerminal?(output: Output): string;
   /** Defaults to 0. Over MCP, 1 marks the result as an error. */
   exitCode?(output: Output): number;
+  /** For bad usage, where a predecessor gave 2 another meaning. */
+  usageExitCode?: number;
   /** Keys that `--json` prints beside the error when the call fails, so that a script finds the same keys either way. */
   blankOutput?: object;
   /** It takes `wait` and returns a `run_id` that dsh_wait knows, so MCP can answer with a task. */

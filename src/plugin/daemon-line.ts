@@ -1,5 +1,6 @@
 import { lightBeacon, WINDOWLESS_BEACON } from '../harness/beacons.ts';
 import type { HarnessHost, HostInfo } from '../harness/host.ts';
+import { Changes } from '../shared/changes.ts';
 import { idleLimitMs } from '../shared/environment.ts';
 import { connectToDaemon } from '../shared/handshake.ts';
 import { foremanHome } from '../shared/home.ts';
@@ -12,6 +13,8 @@ export const quitHarness = (): void => void process.emit('SIGTERM', 'SIGTERM');
 
 /** The plugin's connection to the daemon. It dials at start, after a loss, and whenever a new daemon knocks. */
 export class DaemonLine {
+  /** Announces each new connection. */
+  readonly changes = new Changes();
   readonly #ctx: Context;
   readonly #home = foremanHome();
   #link: Link | undefined;
@@ -74,5 +77,6 @@ export class DaemonLine {
     clearTimeout(this.#orphanTimer);
     this.#orphanTimer = undefined;
     void link.closed.then(redial);
+    this.changes.announce();
   }
 }

@@ -1,5 +1,6 @@
 // The parts of Harness that the plugin touches, as types only: nothing is imported from Harness at run time.
 // An optional member is one that only some versions have.
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Readable } from 'node:stream';
 import { ForemanError } from '../shared/errors.ts';
 import type { Question, TurnEnd } from '../harness/host.ts';
@@ -195,10 +196,28 @@ export interface HarnessServices {
   tools: {
     guard(guard: (execution: ToolExecution) => string | undefined): unknown;
   };
-  loader: { await(): Promise<unknown> };
+  loader: {
+    await(): Promise<unknown>;
+    entries(): Iterable<{
+      options: { name: string };
+      disabled?: boolean;
+      fiber?: object;
+      refresh(): Promise<void>;
+    }>;
+  };
+  webServer: {
+    register(route: {
+      kind: 'prefix';
+      path: string;
+      handler: (request: IncomingMessage, response: ServerResponse) => void;
+    }): () => void;
+  };
   profileContext: { name: string };
   webApp: { getAdvertisedUrl(): string };
-  connection: { authenticatedUrl(url: string): string };
+  connection: {
+    authenticatedUrl(url: string): string;
+    admit?(request: IncomingMessage): { rejection: number } | { peer: { principal?: { kind: string } } };
+  };
 }
 
 export interface AskRequest {

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
 import type { HarnessHost, HostInfo } from '../harness/host.ts';
+import { messageOf } from '../shared/errors.ts';
 import { VERSION } from '../shared/version.ts';
 import { activityMethods } from './activity.ts';
 import { missingCapabilities } from './capabilities.ts';
@@ -10,7 +11,9 @@ import { DaemonLine, quitHarness } from './daemon-line.ts';
 import { delegationMethods } from './delegation.ts';
 import { guarded } from './guard.ts';
 import { service, type Context } from './harness-api.ts';
+import { mendWindow } from './mend-window.ts';
 import { modelMethods } from './models.ts';
+import { servePanel } from './panel-routes.ts';
 import { reviewMethod } from './review.ts';
 import { sessionMethods } from './sessions.ts';
 import { workspaceMethods } from './workspaces.ts';
@@ -68,7 +71,9 @@ async function start(ctx: Context): Promise<void> {
       if (windowless) quitHarness();
     },
   };
+  guarded(ctx, servePanel)(ctx, line);
   await ctx.get('loader')?.await();
+  await mendWindow(ctx).catch((error: unknown) => ctx.logger.warn(`dsh-foreman: ${messageOf(error)}`));
   await line.open(
     host,
     describeHost(ctx, windowless ? (JSON.parse(windowless) as HostInfo['launch']) : undefined),

@@ -13,14 +13,14 @@ import type { Delivery } from '../../doubao/verification.ts';
 import type { Wiring } from '../../doubao/work.ts';
 import { MINUTE } from '../../shared/duration.ts';
 import { duration, identifier, nonBlank } from '../fields.ts';
-import { operation, type DaemonContext } from '../operation.ts';
+import type { DaemonContext } from '../operation.ts';
 import { queueOf } from '../tasks.ts';
-import { gateFields, gateOf, MAX_MESSAGE_CHARS, targetFields } from './fields.ts';
+import { doubaoOperation, gateFields, gateOf, MAX_MESSAGE_CHARS, targetFields } from './fields.ts';
 
 const work = () => import('../../doubao/work.ts');
 const task = nonBlank(MAX_MESSAGE_CHARS);
 
-export const doubaoDispatch = operation({
+export const doubaoDispatch = doubaoOperation({
   name: 'doubao_dispatch',
   description: 'Give Doubao a task through its chat, and wait for the result.',
   input: z
@@ -43,7 +43,7 @@ export const doubaoDispatch = operation({
     return (await import('../../doubao/dispatch.ts')).dispatch(input, {
       gate: gateOf(input, context),
       actor: services.queues.actor(caller),
-      command: 'dsh-foreman',
+      command: (await import('../../runs/waiting.ts')).ownCommand(),
       anyClientSeen: services.queues.clients.list().length > 0,
       signal,
       report,
@@ -99,7 +99,7 @@ async function refuseUnwired(
 const exitOfDelivery = ({ outcome }: Delivery): number =>
   ({ done: EXIT.ok, timeout: EXIT.unverified, error: EXIT.notReady, no_marker: EXIT.notReady })[outcome];
 
-export const doubaoWorkCheck = operation({
+export const doubaoWorkCheck = doubaoOperation({
   name: 'doubao_work_check',
   description: "Check that Doubao Work's connector is wired to the queue.",
   input: z.strictObject(connectorFields),
@@ -114,7 +114,7 @@ export const doubaoWorkCheck = operation({
   exitCode: (result) => exitOfReadiness(result),
 });
 
-export const doubaoWorkDispatch = operation({
+export const doubaoWorkDispatch = doubaoOperation({
   name: 'doubao_work_dispatch',
   description: 'Publish a task for Doubao Work to pull, and wait for the result.',
   input: z.strictObject({
@@ -130,7 +130,7 @@ export const doubaoWorkDispatch = operation({
   ...unlessRefused<Delivery>((delivery) => renderDelivery(undefined, delivery), exitOfDelivery),
 });
 
-export const doubaoWorkAccept = operation({
+export const doubaoWorkAccept = doubaoOperation({
   name: 'doubao_work_accept',
   description: 'Prove that Doubao Work can claim and complete a task.',
   input: z.strictObject({
@@ -151,7 +151,7 @@ export const doubaoWorkAccept = operation({
 
 const action = (description: string) => z.boolean().default(false).describe(description);
 
-export const doubaoDebug = operation({
+export const doubaoDebug = doubaoOperation({
   name: 'doubao_debug',
   description: "Show whether Doubao Work's debug port is open, or start the app with it.",
   input: z

@@ -1,17 +1,19 @@
 import { z } from 'zod';
 import type { Gate } from '../../doubao/preflight.ts';
+import { appId, port } from '../../doubao/settings.ts';
 import { resolveTarget } from '../../doubao/target.ts';
 import { nonBlank } from '../fields.ts';
-import type { DaemonContext } from '../operation.ts';
+import { operation, type DaemonContext } from '../operation.ts';
 import { queueOf } from '../tasks.ts';
+
+/** Exit code 2 means a timeout here. None of these is a mere read: each reaches into the user's signed-in app. */
+export const doubaoOperation: typeof operation = (definition) =>
+  operation({ ...definition, usageExitCode: 1 });
 
 export const MAX_MESSAGE_CHARS = 100_000;
 
-export const app = z.enum(['personal', 'work']);
-export const port = z.int().min(1).max(65_535);
-
 export const targetFields = {
-  target: app.optional().describe('Doubao (the default) or Doubao Work'),
+  target: appId.optional().describe('Doubao (the default) or Doubao Work'),
   port: port.optional().describe("The app's debug port on this machine"),
   match: nonBlank(200).optional().describe("Part of the chat page's address"),
 };

@@ -8,8 +8,7 @@ import { EXIT, renderMessages, unlessRefused } from '../../doubao/render.ts';
 import { formatDuration, MINUTE } from '../../shared/duration.ts';
 import { ForemanError } from '../../shared/errors.ts';
 import { duration, identifier, nonBlank } from '../fields.ts';
-import { operation } from '../operation.ts';
-import { gateFields, gateOf, MAX_MESSAGE_CHARS } from './fields.ts';
+import { doubaoOperation, gateFields, gateOf, MAX_MESSAGE_CHARS } from './fields.ts';
 
 const chat = () => import('../../doubao/chat.ts');
 const inspect = () => import('../../doubao/inspect.ts');
@@ -25,7 +24,7 @@ async function actOnPage(gate: Gate, act: (page: Page) => Promise<void>): Promis
   return (await inTurn(gate.target, () => lookAtPage(gate, act))) ?? { ok: true };
 }
 
-export const doubaoSend = operation({
+export const doubaoSend = doubaoOperation({
   name: 'doubao_send',
   description: "Send a message in Doubao's open chat.",
   input: z.strictObject({ text: nonBlank(MAX_MESSAGE_CHARS), ...gateFields }),
@@ -36,7 +35,7 @@ export const doubaoSend = operation({
   ...unlessRefused<{ ok: true }>(() => 'sent'),
 });
 
-export const doubaoWait = operation({
+export const doubaoWait = doubaoOperation({
   name: 'doubao_wait',
   description: 'Wait until Doubao has finished its reply, and print it.',
   input: z.strictObject({
@@ -63,7 +62,7 @@ export const doubaoWait = operation({
   ),
 });
 
-export const doubaoRead = operation({
+export const doubaoRead = doubaoOperation({
   name: 'doubao_read',
   description: "Print the last messages of Doubao's open chat.",
   input: z.strictObject({ count: z.int().min(1).default(6), ...gateFields }),
@@ -76,7 +75,7 @@ export const doubaoRead = operation({
   ...unlessRefused(renderMessages),
 });
 
-export const doubaoTargets = operation({
+export const doubaoTargets = doubaoOperation({
   name: 'doubao_targets',
   description: 'List the pages behind the debug port.',
   input: z.strictObject(gateFields),
@@ -95,7 +94,7 @@ export const doubaoTargets = operation({
   render: ({ targets }) => targets.map(({ type, url, title }) => `${type}\t${url}\t${title}`).join('\n'),
 });
 
-export const doubaoProbe = operation({
+export const doubaoProbe = doubaoOperation({
   name: 'doubao_probe',
   description: "Show what each of our selectors finds in Doubao's page.",
   input: z.strictObject(gateFields),
@@ -115,7 +114,7 @@ export const doubaoProbe = operation({
   ),
 });
 
-export const doubaoClick = operation({
+export const doubaoClick = doubaoOperation({
   name: 'doubao_click',
   description: "Click a point of Doubao's page.",
   input: z.strictObject({ x: z.number().min(0), y: z.number().min(0), ...gateFields }),
@@ -128,7 +127,7 @@ export const doubaoClick = operation({
 
 const held = z.boolean().default(false).describe('Hold this key down');
 
-export const doubaoKey = operation({
+export const doubaoKey = doubaoOperation({
   name: 'doubao_key',
   description: "Press a key, such as Enter or Escape, in Doubao's page.",
   input: z.strictObject({ key: identifier, ctrl: held, shift: held, alt: held, meta: held, ...gateFields }),
@@ -141,7 +140,7 @@ export const doubaoKey = operation({
   ...unlessRefused<{ ok: true }>(() => 'pressed'),
 });
 
-export const doubaoEval = operation({
+export const doubaoEval = doubaoOperation({
   name: 'doubao_eval',
   description: "Evaluate JavaScript in Doubao's page.",
   input: z.strictObject({ script: nonBlank(MAX_MESSAGE_CHARS), ...gateFields }),

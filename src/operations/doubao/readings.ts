@@ -12,13 +12,12 @@ import {
   renderState,
 } from '../../doubao/render.ts';
 import { resolveTarget } from '../../doubao/target.ts';
-import { operation } from '../operation.ts';
-import { assumedMode, gateOf, targetFields } from './fields.ts';
+import { assumedMode, doubaoOperation, gateOf, targetFields } from './fields.ts';
 
 const readings = () => import('../../doubao/readings.ts');
 const input = z.strictObject(targetFields);
 
-export const doubaoDoctor = operation({
+export const doubaoDoctor = doubaoOperation({
   name: 'doubao_doctor',
   description: 'Check that Doubao can take a task.',
   input: z.strictObject({ ...targetFields, mode: assumedMode }),
@@ -33,7 +32,7 @@ export const doubaoDoctor = operation({
   exitCode: (result) => exitOfReadiness(result),
 });
 
-export const doubaoState = operation({
+export const doubaoState = doubaoOperation({
   name: 'doubao_state',
   description: "Show Doubao's mode and model, clicking nothing.",
   input,
@@ -43,7 +42,7 @@ export const doubaoState = operation({
   render: renderState,
 });
 
-export const doubaoMode = operation({
+export const doubaoMode = doubaoOperation({
   name: 'doubao_mode',
   description: 'Switch Doubao to work mode or chat mode.',
   input: z.strictObject({ mode: z.enum(['work', 'chat']), ...targetFields }),
@@ -56,7 +55,7 @@ export const doubaoMode = operation({
   ),
 });
 
-export const doubaoModels = operation({
+export const doubaoModels = doubaoOperation({
   name: 'doubao_models',
   description: "List the models in Doubao's menu.",
   input,
@@ -66,7 +65,7 @@ export const doubaoModels = operation({
   ...ifRead(renderModels),
 });
 
-export const doubaoQuota = operation({
+export const doubaoQuota = doubaoOperation({
   name: 'doubao_quota',
   description: "Read Doubao's 5-hour and 7-day quota.",
   input,
@@ -79,7 +78,7 @@ export const doubaoQuota = operation({
   ...ifRead(renderQuota),
 });
 
-export const doubaoUsage = operation({
+export const doubaoUsage = doubaoOperation({
   name: 'doubao_usage',
   description: "Read how full the open conversation's context is.",
   input,
@@ -89,7 +88,7 @@ export const doubaoUsage = operation({
   ...ifRead(renderContext),
 });
 
-export const doubaoAccount = operation({
+export const doubaoAccount = doubaoOperation({
   name: 'doubao_account',
   description: "Read the plan and figures in Doubao's account menu.",
   input,

@@ -6,8 +6,9 @@ import { renderJob, renderReport } from '../../queue/render.ts';
 import { parseReportState, REPORT_WORDS } from '../../queue/status-rules.ts';
 import { codeOf, ForemanError, messageOf } from '../../shared/errors.ts';
 import { identifier } from '../fields.ts';
-import { operation, type LocalContext } from '../operation.ts';
+import type { LocalContext } from '../operation.ts';
 import { statusJobs, statusReport, statusReports, statusSettings } from '../task-status.ts';
+import { doubaoOperation } from './fields.ts';
 
 const input = z.strictObject({
   action: identifier.describe(`list, last, open, config, enabled, or a report: ${REPORT_WORDS}`),
@@ -62,7 +63,7 @@ async function answer(
   }
 }
 
-export const doubaoStatus = operation({
+export const doubaoStatus = doubaoOperation({
   name: 'doubao_status',
   description: 'Report on a job, or ask how jobs stand.',
   input,

@@ -17,20 +17,11 @@ export interface Slots {
   subscribe(slot: string, listener: () => void): () => void;
 }
 
-export interface Observable<T> {
-  getSnapshot(): T;
-  subscribe(listener: () => void): () => void;
-}
-
 export interface PageContext {
   inject(services: string[], use: (context: PageContext) => void): void;
   effect(start: () => () => void): void;
-  get(
-    service: 'layout',
-  ):
-    | { selectPanel(id: string | null): void; panelInfo: Observable<{ activePanelId: string | null }> }
-    | undefined;
+  get(service: 'layout'): { selectPanel(id: string): void } | undefined;
   get(service: 'uiWorkspace'): { openSession(sessionId: string): void } | undefined;
   slots: Slots;
-  locale: Observable<{ active: string }>;
+  locale: { getSnapshot(): { active: string }; subscribe(listener: () => void): () => void };
 }

@@ -1,5 +1,6 @@
 // Harness has no sender field, but it stores each message's request id, and ours name the sender.
 import type { ComponentType } from 'react';
+import { senderName } from './format.ts';
 import type { SlotEntry, Slots } from './harness-page.ts';
 import { useWords } from './language.ts';
 
@@ -16,7 +17,7 @@ const withSender = (Message: ComponentType<MessageProps>) =>
     const sender = /^foreman:([^:]+):/.exec(props.node?.data?.source?.rpcId ?? '')?.[1];
     return (
       <>
-        {sender && <div className="dshf-sender">{words.from(words.senders[sender] ?? sender)}</div>}
+        {sender && <div className="dshf-sender">{words.from(senderName(sender, words))}</div>}
         <Message {...props} />
       </>
     );

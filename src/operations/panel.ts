@@ -1,0 +1,89 @@
+// What only the panel asks. These have no command and no tool.
+import { z } from 'zod';
+import { doubaoSettings } from '../doubao/settings.ts';
+import { identifier } from './fields.ts';
+import { operation, type DaemonContext, type Operation } from './operation.ts';
+import { setup, uninstall } from './setup.ts';
+
+export const panelOverview = operation({
+  name: 'panel_overview',
+  description: 'List runs and tasks, as soon as they differ from the revision that was seen.',
+  input: z.strictObject({ seen: identifier.optional() }),
+  effect: 'changes',
+  handle: ({ seen }, { services, caller, signal }) => services.overview.next(seen, caller, signal),
+});
+
+/** The panel has no process of its own, so the daemon runs for it what a terminal would run itself. */
+async function runHere<Schema extends z.ZodObject, Output>(
+  local: Operation<Schema, Output>,
+  input: z.input<Schema>,
+  context: DaemonContext,
+): Promise<Output> {
+  const { Client } = await import('../daemon/client.ts');
+  const client = new Client(context.services.home);
+  try {
+    return await client.call(local, input, context);
+  } finally {
+    client.close();
+  }
+}
+
+const choice = z.boolean().optional();
+
+export const panelSetup = operation({
+  name: 'panel_setup',
+  description: "Show setup's clients and choices, or change one.",
+  input: z.strictObject({
+    change: z
+      .strictObject({
+        clients: z.array(identifier).max(1).optional(),
+        approve: choice,
+        replace: choice,
+        skill: choice,
+        path: choice,
+      })
+      .optional(),
+  }),
+  effect: 'changes',
+  handle: ({ change }, context) =>
+    runHere(setup, change ? { ...change, yes: true } : { list: true }, context),
+});
+
+export const panelUninstall = operation({
+  name: 'panel_uninstall',
+  description: 'Remove what setup made, keeping run records.',
+  input: z.strictObject({}),
+  effect: 'destroys',
+  handle: (_input, context) => runHere(uninstall, { yes: true }, context),
+});
+
+export const panelDoubaoSettings = operation({
+  name: 'panel_doubao_settings',
+  description: 'Turn Doubao on or off in the panel, and say how often to read it.',
+  input: doubaoSettings,
+  effect: 'changes',
+  handle(settings, { services: { overview } }) {
+    overview.doubao.save(settings);
+    overview.changes.announce();
+    return settings;
+  },
+});
+
+export const panelDoubaoSample = operation({
+  name: 'panel_doubao_sample',
+  description: "Read Doubao's state and, if asked, its quota and models.",
+  input: z.strictObject({ open_menus: z.boolean() }),
+  effect: 'changes',
+  handle: ({ open_menus }, { services, caller }) => services.overview.doubao.sample(caller.env, open_menus),
+});
+
+export const panelDoubaoWorkMode = operation({
+  name: 'panel_doubao_work_mode',
+  description: 'Switch Doubao to work mode.',
+  input: z.strictObject({}),
+  effect: 'changes',
+  async handle(_input, { services, caller }) {
+    const target = services.overview.doubao.target(caller.env);
+    return (await import('../doubao/readings.ts')).mode(target, 'work');
+  },
+});

@@ -1,0 +1,78 @@
+import type { Job, ReportState, Task } from '../queue/types.ts';
+import { runSummary } from '../runs/result.ts';
+import type { Run } from '../runs/run.ts';
+import { clip } from '../shared/text.ts';
+import type { Item, Stage } from './types.ts';
+
+const JOB_STAGES: Record<ReportState, Stage> = {
+  received: 'received',
+  started: 'started',
+  progress: 'progress',
+  need_input: 'waiting',
+  done: 'completed',
+  failed: 'failed',
+};
+
+const titleOf = (text: string): string => clip(/\S.*/.exec(text)?.[0] ?? '', 120);
+
+export function runItem(run: Run): Item {
+  const { state, verdict, usage } = runSummary(run, run);
+  return {
+    kind: 'run',
+    id: run.id,
+    title: titleOf(run.task.message),
+    sender: run.sender,
+    stage: state,
+    verdict: verdict ?? undefined,
+    startedAt: run.createdAt,
+    endedAt: run.endedAt,
+    tokens: usage.totalTokens,
+  };
+}
+
+const reportOf = ({ lastAt, percent, message, step, stale }: Job): Item['report'] => ({
+  at: lastAt,
+  percent,
+  note: message ?? step,
+  stale,
+});
+
+function taskStage({ state, status, reason }: Task, job: Job | undefined): Stage {
+  if (state === 'done')
+    return reason === 'cancelled' ? 'cancelled' : status === 'ok' ? 'completed' : 'failed';
+  // Only a completion ends a task, whatever was reported.
+  if (!job || job.terminal) return state;
+  return (state === 'claimed') === (job.state === 'received') ? state : JOB_STAGES[job.state];
+}
+
+/** The tasks, each with its reports, and the jobs that belong to no task. */
+export function queueItems(tasks: Task[], jobs: Job[]): Item[] {
+  const jobsByName = new Map(jobs.map((job) => [job.job, job]));
+  const taskJobs = new Set(tasks.map(({ job }) => job));
+  return [
+    ...tasks.map((task): Item => {
+      const job = jobsByName.get(task.job);
+      return {
+        kind: 'task',
+        id: task.id,
+        title: task.preview,
+        sender: task.source,
+        stage: taskStage(task, job),
+        startedAt: task.publishedAt,
+        endedAt: task.completedAt,
+        report: job && reportOf(job),
+      };
+    }),
+    ...jobs
+      .filter(({ job }) => !taskJobs.has(job))
+      .map((job): Item => ({
+        kind: 'job',
+        id: job.job,
+        title: job.job,
+        stage: JOB_STAGES[job.state],
+        startedAt: job.receivedAt ?? job.startedAt ?? job.lastAt,
+        endedAt: job.open ? undefined : job.lastAt,
+        report: reportOf(job),
+      })),
+  ];
+}
