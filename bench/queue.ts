@@ -1,8 +1,11 @@
 // The queue's engines: whether cost grows with what is stored, and how soon a blocked claimer wakes.
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskQueue } from '../src/queue/task-queue.ts';
 import { startPostgres } from '../test/queue/postgres-server.ts';
+import { connectMcp } from '../test/support/mcp.ts';
 import { makeScratch, removeScratch } from '../test/support/scratch.ts';
+import { createWorld } from '../test/support/world.ts';
 
 const [FEW, MANY] = [1000, 100_000];
 const ROUNDS = 300;
@@ -55,6 +58,35 @@ async function growth(name, locate) {
   };
 }
 
+/** Between two MCP clients, through their servers and the daemon: from sending the publish to having the claim. */
+async function wakeUp(name, env, target) {
+  const world = await createWorld(env);
+  try {
+    const [publisher, claimer] = await Promise.all(
+      [1, 2].map(() => connectMcp(world, { args: ['--tools', 'queue'] })),
+    );
+    const times = [];
+    for (let round = 0; round < 100; round += 1) {
+      const blocked = claimer.tool('task_claim', { wait: '30s' });
+      await sleep(30);
+      const started = performance.now();
+      const published = publisher.tool('task_publish', { task: 'Wake up.' });
+      if (!(await blocked).text.includes('Wake up.')) throw new Error('The claimer did not get the task.');
+      times.push(performance.now() - started);
+      await published;
+    }
+    return {
+      name: `publish to a blocked claimer waking on ${name}, 95th percentile`,
+      value: times.toSorted((a, b) => a - b)[94],
+      unit: 'ms',
+      target,
+      detail: `median ${median(times).toFixed(1)} ms, between two MCP clients`,
+    };
+  } finally {
+    await world.close();
+  }
+}
+
 export async function measure() {
   const scratch = makeScratch();
   const postgres = await startPostgres();
@@ -62,6 +94,8 @@ export async function measure() {
     return [
       await growth('SQLite', (name) => ({ file: join(scratch, `${name}.db`) })),
       await growth('Postgres', async () => ({ url: await postgres.createDatabase() })),
+      await wakeUp('SQLite', {}, { atMost: 50 }),
+      await wakeUp('Postgres', { DSH_FOREMAN_QUEUE_URL: await postgres.createDatabase() }),
     ];
   } finally {
     await postgres.close();

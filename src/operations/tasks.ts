@@ -4,6 +4,7 @@ import { DEFAULT_LEASE_MS, DEFAULT_MAX_ATTEMPTS, MAX_TEXT_CHARS } from '../queue
 import { renderClaim, renderTask, renderTaskLine } from '../queue/render.ts';
 import { TASK_STATES } from '../queue/types.ts';
 import { formatDuration } from '../shared/duration.ts';
+import { ForemanError } from '../shared/errors.ts';
 import { oneLine } from '../shared/text.ts';
 import { duration, identifier, nonBlank } from './fields.ts';
 import { operation, type DaemonContext } from './operation.ts';
@@ -14,9 +15,15 @@ export const lease = identifier.optional().describe('The lease that task_claim r
 const label = identifier.transform(oneLine);
 const timeout = duration('ms').optional().describe('Longest wait, such as 90s or 10m');
 
+/** A run's text and result quote the user's code, which is no business of an HTTP token's. */
+const seesRuns = ({ caller }: DaemonContext) => caller.face !== 'http';
+
 /** A wait that runs out is an answer for a model, which waits again, and a failure for a script. */
 async function waitForTask(id: string, waitMs: number | undefined, context: DaemonContext) {
   const queue = await queueOf(context);
+  if (!seesRuns(context) && (await queue.get(id)).repository !== undefined) {
+    throw new ForemanError('refused', `Task ${id} is a run, which a token cannot read. Ask whoever sent it.`);
+  }
   const task = await queue.wait(id, { waitMs, signal: context.signal });
   const failed = task.state === 'done' ? task.status === 'error' : context.caller.face === 'cli';
   return { ...task, progress: await queue.status.job(task.job), exit_code: Number(failed) };
@@ -127,7 +134,12 @@ export const taskList = operation({
   tool: ['queue'],
   commands: [{ name: 'task list', arguments: ['[state]'] }],
   async handle({ state, queue, limit }, context) {
-    const filter = { state: state === 'all' ? undefined : state, queue, limit: limit + 1 };
+    const filter = {
+      state: state === 'all' ? undefined : state,
+      queue,
+      limit: limit + 1,
+      runs: seesRuns(context),
+    };
     const tasks = await (await queueOf(context)).list(filter);
     return { tasks: tasks.slice(-limit), more: tasks.length > limit };
   },

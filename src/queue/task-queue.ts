@@ -26,6 +26,14 @@ export interface ClaimRequest extends Patience {
   repositories?: string[];
 }
 
+interface ListRequest {
+  state?: TaskState;
+  queue?: string;
+  limit: number;
+  /** False leaves out the runs that are meant for workers. */
+  runs?: boolean;
+}
+
 const ID_SUFFIXES = 16 ** 6;
 let idSuffix = randomInt(ID_SUFFIXES);
 
@@ -170,11 +178,11 @@ export class TaskQueue {
   }
 
   /** The latest `limit` tasks that match, oldest first. */
-  async list({ state, queue, limit }: { state?: TaskState; queue?: string; limit: number }): Promise<Task[]> {
+  async list({ state, queue, limit, runs = true }: ListRequest): Promise<Task[]> {
     await this.#sweep();
     const filters = Object.entries({ state, queue }).filter((entry): entry is [string, string] => !!entry[1]);
     const where = filters.map(([column], index) => `AND ${column} = $${index + 2}`).join(' ');
-    const sql = `SELECT record FROM tasks WHERE true ${where} ORDER BY seq DESC LIMIT $1`;
+    const sql = `SELECT record FROM tasks WHERE ${runs ? 'true' : 'lane = queue'} ${where} ORDER BY seq DESC LIMIT $1`;
     const tasks = await this.engine.transaction((tx) =>
       records<leases.StoredTask>(tx, sql, limit, ...filters.map(([, value]) => value)),
     );
