@@ -3,11 +3,11 @@
 import module from 'node:module';
 import { join } from 'node:path';
 import { foremanHome } from './shared/home.ts';
+import { isSupportedNode } from './shared/node-version.ts';
 
-const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
 const args = process.argv.slice(2);
 
-if (major < 22 || major === 23 || (major === 22 && minor < 19)) {
+if (!isSupportedNode(process.versions.node)) {
   const error = `dsh-foreman needs Node 22.19 or 24 and later, and this is ${process.version}: get it from nodejs.org.`;
   if (args.includes('--json'))
     console.log(JSON.stringify({ ok: false, exit_code: 2, reason: 'invalid_input', error }));

@@ -94,6 +94,8 @@ export async function execute(
     if (text !== '') console.log(text);
     process.exitCode = operation.exitCode?.(output) ?? 0;
   } finally {
+    const note = client.takeNote();
+    if (note && !manner.quiet) console.error(plain(note));
     client.close();
   }
 }

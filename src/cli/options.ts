@@ -81,6 +81,11 @@ export function declareInput(cli: CliCommand, operation: Operation, command: Com
       else if (field.type !== 'array') input[name] = read(name, text);
       else input[name] = [...((input[name] as unknown[] | undefined) ?? []), read(name, text, field.items)];
     });
+    if (field.undoable) {
+      const undo = new Option(`--no-${event}`, `Undo --${event}`);
+      undo.name = () => `no-${event}`;
+      cli.addOption(undo).on(`option:no-${event}`, () => (input[name] = false));
+    }
   }
   if (command.stdin) cli.option('--stdin', `Read the ${command.stdin} from standard input`);
 

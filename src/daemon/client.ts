@@ -1,55 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { existsSync } from 'node:fs';
 import type { z } from 'zod';
 import { knock, WINDOWLESS_BEACON } from '../harness/beacons.ts';
 import type { CallContext, LocalContext, Operation } from '../operations/operation.ts';
-import { travellingEnvironment } from '../shared/environment.ts';
+import { isNewer } from '../setup/installed.ts';
 import { codeOf, ForemanError } from '../shared/errors.ts';
-import { confinedError, connectToDaemon, isWriteDenied } from '../shared/handshake.ts';
-import { PRIVATE_FILE, PRIVATE_FOLDER } from '../shared/home.ts';
-import type { Link } from '../shared/link.ts';
+import { connectToDaemon, type DaemonConnection } from '../shared/handshake.ts';
 import { parseStrictly } from '../shared/strict-input.ts';
+import { VERSION } from '../shared/version.ts';
 import { callDaemon } from './calls.ts';
+import { logPath, startDaemon } from './start.ts';
 
 const MAX_STARTS = 3;
 const MAX_RECONNECTS = 20;
-
-const logPath = (home: string) => join(home, 'daemon.log');
-
-function openLog(home: string): number {
-  try {
-    mkdirSync(home, PRIVATE_FOLDER);
-    return openSync(logPath(home), 'a', PRIVATE_FILE.mode);
-  } catch (error) {
-    throw isWriteDenied(error) ? confinedError(home) : error;
-  }
-}
-
-/** Resolves when some daemon is listening: this one, or the one that beat it. */
-async function startDaemon(home: string): Promise<void> {
-  const { spawn } = await import('node:child_process');
-  const log = openLog(home);
-  const child = spawn(
-    process.execPath,
-    [fileURLToPath(new URL('cli.js', import.meta.url)), 'daemon', 'run'],
-    {
-      cwd: home,
-      env: { ...travellingEnvironment(), DSH_FOREMAN_HOME: home },
-      stdio: ['ignore', 'ignore', log, 'ipc'],
-      detached: true,
-      windowsHide: true,
-    },
-  );
-  closeSync(log);
-  const [outcome] = (await Promise.race([once(child, 'message'), once(child, 'disconnect')])) as [
-    { error?: string }?,
-  ];
-  child.unref();
-  if (outcome?.error) throw new ForemanError('unavailable', `The daemon could not start: ${outcome.error}`);
-}
 
 /** A windowless host whose daemon was killed is stopped through a new daemon, which adopts it and its runs. */
 export async function adoptOrphan(home: string): Promise<void> {
@@ -62,8 +25,10 @@ export async function adoptOrphan(home: string): Promise<void> {
 /** How a face runs operations: in its own process, or in the daemon, which it starts and reconnects to as needed. */
 export class Client {
   readonly #home: string;
-  #link: Link | undefined;
-  #connecting: Promise<Link> | undefined;
+  #daemon: DaemonConnection | undefined;
+  #connecting: Promise<DaemonConnection> | undefined;
+  #versionMet = VERSION;
+  #note: string | undefined;
 
   constructor(home: string) {
     this.#home = home;
@@ -86,30 +51,54 @@ export class Client {
     if (operation.withoutDaemon && !(await this.#running())) return operation.withoutDaemon();
     const call = { callId: randomUUID(), name: operation.name, input };
     for (let reconnects = 0; ; reconnects += 1) {
-      const link = await (this.#connecting ??= this.#connect().finally(() => (this.#connecting = undefined)));
+      const daemon = await (this.#connecting ??= this.#connect().finally(
+        () => (this.#connecting = undefined),
+      ));
+      // Asking about the daemon, or stopping it, must not replace it.
+      if (!operation.withoutDaemon) await this.#meet(daemon, context);
+      if (!daemon.link.isOpen && reconnects < MAX_RECONNECTS) continue;
       try {
-        return await callDaemon<Output>(link, call, context);
+        return await callDaemon<Output>(daemon.link, call, context);
       } catch (error) {
         const repeatable = operation.effect === 'reads' || operation.repeatable;
-        if (codeOf(error) !== 'disconnected' || !repeatable || reconnects === MAX_RECONNECTS) throw error;
+        const isUpdating = codeOf(error) === 'updating';
+        const mayRepeat = isUpdating || (codeOf(error) === 'disconnected' && repeatable);
+        if (!mayRepeat || reconnects === MAX_RECONNECTS) throw error;
+        if (isUpdating) await daemon.link.closed;
         context.report('the connection was lost; reconnecting');
       }
     }
   }
 
   close(): void {
-    this.#link?.close();
+    this.#daemon?.link.close();
   }
 
-  async #running(): Promise<Link | undefined> {
-    if (!this.#link?.isOpen) this.#link = (await connectToDaemon(this.#home))?.link;
-    return this.#link;
+  /** News of an update, for the face to pass on. Each is given once. */
+  takeNote(): string | undefined {
+    const note = this.#note;
+    this.#note = undefined;
+    return note;
   }
 
-  async #connect(): Promise<Link> {
+  async #meet(daemon: DaemonConnection, context: CallContext): Promise<void> {
+    if (daemon.version === this.#versionMet) return;
+    this.#versionMet = daemon.version;
+    if (isNewer(daemon.version, VERSION))
+      this.#note = `dsh-foreman was updated to ${daemon.version}, which now runs the tasks.`;
+    else if (isNewer(VERSION, daemon.version))
+      this.#note = await (await import('../setup/update.ts')).offerThisVersion(this.#home, daemon, context);
+  }
+
+  async #running(): Promise<DaemonConnection | undefined> {
+    if (!this.#daemon?.link.isOpen) this.#daemon = await connectToDaemon(this.#home);
+    return this.#daemon;
+  }
+
+  async #connect(): Promise<DaemonConnection> {
     for (let starts = 0; ; starts += 1) {
-      const link = await this.#running();
-      if (link) return link;
+      const daemon = await this.#running();
+      if (daemon) return daemon;
       if (starts === MAX_STARTS)
         throw new ForemanError('unavailable', `The daemon does not stay up. See ${logPath(this.#home)}.`);
       await startDaemon(this.#home);

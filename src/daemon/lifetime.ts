@@ -68,6 +68,7 @@ export async function runDaemon(): Promise<void> {
 
   async function stop(): Promise<void> {
     server.close();
+    services.succession.cancel();
     await runs.shutDown();
     await hosts.stopWindowless();
     setTimeout(() => {

@@ -64,17 +64,18 @@ export function servePeer(link: Link, services: Services, onHost: (info: HostInf
     const interrupt = new AbortController();
     interrupts.set(callId, interrupt);
     try {
-      return await withTimeLimit(
-        AbortSignal.any([detached, interrupt.signal]),
-        caller.waitLimitMs,
-        (signal) =>
-          operation.handle(parseStrictly(operation.input, input, name), {
-            services,
-            caller,
-            callId,
-            signal,
-            report,
-          }),
+      return await services.succession.admit(
+        operation.effect === 'reads' || operation.repeatable === true,
+        () =>
+          withTimeLimit(AbortSignal.any([detached, interrupt.signal]), caller.waitLimitMs, (signal) =>
+            operation.handle(parseStrictly(operation.input, input, name), {
+              services,
+              caller,
+              callId,
+              signal,
+              report,
+            }),
+          ),
       );
     } finally {
       interrupts.delete(callId);

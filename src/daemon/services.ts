@@ -9,6 +9,7 @@ import { Directory } from '../runs/directory.ts';
 import { Runs } from '../runs/runs.ts';
 import { usageReport } from '../runs/usage.ts';
 import { RunStore } from '../store/runs.ts';
+import { Succession } from './succession.ts';
 
 /** What the daemon owns, and operations use. */
 export interface Services extends RunResources {
@@ -17,6 +18,7 @@ export interface Services extends RunResources {
   directory: Directory;
   queues: Queues;
   overview: OverviewFeed;
+  succession: Succession;
   usage(days: number): ReturnType<typeof usageReport>;
   /** Ends every run and child. The daemon exits a moment after this resolves. */
   shutDown(): Promise<void>;
@@ -39,6 +41,7 @@ export function openServices(home: string, shutDown: () => Promise<void>): Servi
     directory: new Directory(resources, runs),
     queues,
     overview: new OverviewFeed(home, runs, store, queues),
+    succession: new Succession(home, runs, shutDown),
     usage: (days) => usageReport(store, home, days),
     shutDown,
   };

@@ -213,6 +213,8 @@ export interface HarnessHost {
 
   /** Runs a script inside the session's sandbox. Aborting ends its process tree. */
   runCheck(params: CheckRequest, signal?: AbortSignal): Promise<CheckExit>;
+  /** Why no command can be confined on this machine, or null if it can. */
+  sandboxProblem(params: object): Promise<string | null>;
   /** Asks a fresh agent that can only read. Returns its structured answer, or null with the cause. */
   review(
     params: InSession & { prompt: string; schema: object },

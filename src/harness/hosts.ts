@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { providerEnvironment } from '../setup/provider.ts';
 import type { Caller } from '../shared/caller.ts';
 import { Changes } from '../shared/changes.ts';
 import { SECOND } from '../shared/duration.ts';
@@ -146,7 +147,10 @@ export class Hosts {
     await host.link.closed;
   }
 
-  async #windowlessFor(user: HostUser): Promise<ConnectedHost> {
+  async #windowlessFor(caller: HostUser): Promise<ConnectedHost> {
+    // The key is read each time, so a changed one restarts an idle host like any other variable.
+    const provider = caller.confined ? {} : providerEnvironment(this.#home, 'web');
+    const user = { ...caller, env: { ...caller.env, ...provider } };
     const [running] = this.connected('headless');
     if (running) {
       const differing = differingVariables(running.info.launch, user.env);

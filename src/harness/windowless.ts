@@ -9,7 +9,7 @@ import { findDsh } from './find-dsh.ts';
 
 // Fixed when Harness starts, so a caller with other values needs another process.
 const LAUNCH_VARIABLES =
-  /^(DEEPSEEK_\w+|DSHX_DSH_BIN|DSH_(BIN|HOME|PERMISSION_MODE|TOOLS_MODE|TELEMETRY_\w+|FOREMAN_PATCHES))$/;
+  /^(DEEPSEEK_\w+|DSHX_DSH_BIN|DSH_(BIN|HOME|PERMISSION_MODE|TOOLS_MODE|TELEMETRY_\w+|FOREMAN_(PATCHES|PROVIDER_KEY)))$/;
 
 export const windowlessFolder = (home: string): string => join(home, 'windowless');
 

@@ -25,6 +25,7 @@ const STATUS_OF: Record<ErrorCode, number> = {
   internal: 500,
   unavailable: 503,
   disconnected: 503,
+  updating: 503,
 };
 
 const MAX_BATCH = 100;

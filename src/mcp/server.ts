@@ -34,7 +34,7 @@ export interface McpOptions {
   /** Loads the rest of them, when a call names none of `tools`. */
   moreTools?: () => Promise<Operation[]>;
   listing: Listing;
-  client: Pick<Client, 'call'>;
+  client: Pick<Client, 'call'> & Partial<Pick<Client, 'takeNote'>>;
   callerFor: (signals: ClientSignals) => Caller;
 }
 
@@ -168,7 +168,10 @@ export function createMcpServer({ tools, moreTools, listing, client, callerFor }
           inputRequests: approvalForm(approval),
           requestState: (output as { run_id: string }).run_id,
         });
-      return toolResult(operation, output);
+      const result = toolResult(operation, output);
+      const note = client.takeNote?.();
+      if (note) result.content.push({ type: 'text', text: note });
+      return result;
     } catch (error) {
       return toolError(error);
     } finally {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { withTimeLimit } from '../shared/changes.ts';
+import type { RunResult } from '../runs/result.ts';
 import { duration, identifier } from './fields.ts';
 import { operation } from './operation.ts';
 import { renderRun } from './render/run.ts';
@@ -25,7 +26,7 @@ const BLANK_RESULT = {
 
 export const runOutput = {
   render: renderRun,
-  exitCode: ({ exit_code }: { exit_code: number }) => exit_code,
+  exitCode: ({ exit_code }: RunResult) => exit_code,
   blankOutput: BLANK_RESULT,
 };
 

@@ -1,10 +1,12 @@
 import * as ask from './ask.ts';
 import * as connector from './connector.ts';
 import { delegationOperations } from './delegation-topics.ts';
+import * as doctor from './doctor.ts';
 import * as doubaoDispatch from './doubao/dispatch.ts';
 import * as doubaoPage from './doubao/page.ts';
 import * as doubaoReadings from './doubao/readings.ts';
 import * as doubaoStatus from './doubao/status.ts';
+import * as installation from './installation.ts';
 import { operationsIn, type Operation } from './operation.ts';
 import * as panel from './panel.ts';
 import * as serve from './serve.ts';
@@ -17,6 +19,8 @@ export const operations: Operation[] = [
   ...delegationOperations,
   ...operationsIn(
     setup,
+    doctor,
+    installation,
     tasks,
     taskStatus,
     connector,

@@ -13,6 +13,8 @@ export interface Field {
   /** The description that MCP's catalog shows. Without one, the default tools show none. */
   brief?: string;
   unlisted?: boolean;
+  /** A switch for which false means more than none, so it also has a `--no-` flag. */
+  undoable?: boolean;
   /** It is a duration, and this is the unit of a bare number. */
   duration?: string;
 }

@@ -7,6 +7,9 @@ export const profileName = z.string().regex(/^(?!\.\.?$)[^\\/]+$/, 'is not the n
 
 const flag = (description: string) => z.boolean().optional().describe(description);
 
+/** True does it, false undoes it, and none leaves it as it is. */
+const choice = (description: string) => z.boolean().optional().meta({ description, undoable: true });
+
 const common = {
   clients: z.array(identifier).max(100).optional().describe('Only this client; `setup --list` shows the ids'),
   project: path.optional().describe("Use the clients' files in this project, not the user-wide ones"),
@@ -17,11 +20,10 @@ const common = {
 const setupInput = z.strictObject({
   ...common,
   list: flag('Show every client and whether it is set up'),
-  // For each choice, true does it, false undoes it, and none leaves it as it is.
-  approve: flag('Let Claude Code and Codex run our tools without asking'),
+  approve: choice('Let Claude Code and Codex run our tools without asking'),
   replace: flag('Remove the entries of older bridges that compete with ours'),
-  skill: flag('Add the delegation skill to Claude Code and Codex'),
-  path: flag('Put the dsh-foreman command on PATH'),
+  skill: choice('Add the delegation skill to Claude Code and Codex'),
+  path: choice('Put the dsh-foreman command on PATH'),
   profiles: z.array(profileName).max(100).optional().describe('Only this Harness profile'),
   provider: identifier
     .optional()
@@ -140,7 +142,7 @@ const commonFlags = { clients: '--client <id>', yes: '-y, --yes', project: '--pr
 export const setup = operation({
   ...shared,
   name: 'setup',
-  description: 'Register with the installed clients and Harness profiles',
+  description: 'Register with the installed clients and Harness profiles.',
   input: setupInput,
   effect: 'changes',
   commands: [
@@ -152,7 +154,7 @@ export const setup = operation({
 export const uninstall = operation({
   ...shared,
   name: 'uninstall',
-  description: 'Remove what setup made',
+  description: 'Remove what setup made.',
   input: uninstallInput,
   effect: 'destroys',
   commands: [{ name: 'uninstall', flags: commonFlags }],

@@ -11,10 +11,12 @@ import { DaemonLine, quitHarness } from './daemon-line.ts';
 import { delegationMethods } from './delegation.ts';
 import { guarded } from './guard.ts';
 import { service, type Context } from './harness-api.ts';
+import { installFromHarness } from './install.ts';
 import { mendWindow } from './mend-window.ts';
 import { modelMethods } from './models.ts';
 import { servePanel } from './panel-routes.ts';
 import { reviewMethod } from './review.ts';
+import { sandboxProblem } from './sandbox-probe.ts';
 import { sessionMethods } from './sessions.ts';
 import { workspaceMethods } from './workspaces.ts';
 
@@ -67,10 +69,12 @@ async function start(ctx: Context): Promise<void> {
     runCheck: (request, signal) => runCheck(ctx, request, signal),
     windowUrl: async () =>
       service(ctx, 'connection').authenticatedUrl(service(ctx, 'webApp').getAdvertisedUrl()),
+    sandboxProblem: () => sandboxProblem(ctx),
     async quit() {
       if (windowless) quitHarness();
     },
   };
+  if (!windowless) guarded(ctx, installFromHarness)(ctx);
   guarded(ctx, servePanel)(ctx, line);
   await ctx.get('loader')?.await();
   await mendWindow(ctx).catch((error: unknown) => ctx.logger.warn(`dsh-foreman: ${messageOf(error)}`));

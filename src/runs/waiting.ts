@@ -8,7 +8,13 @@ const RECENT_ON_FAILURE = 5;
 
 /** A command line that works whatever is on PATH. */
 export const ownCommand = (...args: string[]): string =>
-  [process.execPath, fileURLToPath(new URL('cli.js', import.meta.url)), ...args]
+  // Without the variable, the desktop app's runtime would open its window.
+  [
+    ...(process.versions.electron ? ['env', 'ELECTRON_RUN_AS_NODE=1'] : []),
+    process.execPath,
+    fileURLToPath(new URL('cli.js', import.meta.url)),
+    ...args,
+  ]
     .map((word) => shellWord(word))
     .join(' ');
 

@@ -32,7 +32,7 @@ export function relink(link: string, folder: string): void {
 }
 
 async function selfCheck(app: App, runtime: Runtime): Promise<void> {
-  const result = await execa(runtime.command, [join(app.folder, 'dist', 'cli.js'), 'self-check'], {
+  const result = await execa(runtime.command, [join(app.folder, 'dist', 'cli.js'), 'daemon', 'self-check'], {
     env: runtime.env,
     stdin: 'ignore',
     timeout: SELF_CHECK_MS,

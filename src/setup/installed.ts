@@ -27,6 +27,16 @@ export function appAt(folder: string): App | undefined {
 
 export const installedApp = (home: string): App | undefined => appAt(currentApp(home));
 
+/** Daemons start from this, so that an older client never brings an older daemon back. */
+export function newestApp(home: string): App {
+  const [own, installed] = [runningApp(), installedApp(home)];
+  const isOurCopy = installed && dirname(own.folder) === dirname(installed.folder);
+  return installed &&
+    (isNewer(installed.version, own.version) || (isOurCopy && installed.version === own.version))
+    ? installed
+    : own;
+}
+
 /** Semantic versions: a release is newer than its own prereleases. */
 export function isNewer(version: string, other: string): boolean {
   const parts = (text: string) => /^([^-+]*)(?:-([^+]*))?/.exec(text)?.slice(1) ?? [];

@@ -1,4 +1,5 @@
 // How other programs, and people, start our stable copy.
+import { shellWord } from '../shared/shell-word.ts';
 import { currentApp } from './installed.ts';
 import { inUserHome, pathsOf, type Machine } from './machine.ts';
 
@@ -20,8 +21,7 @@ export function launchOf(machine: Machine, home: string, runtime: Runtime): Laun
   };
 }
 
-const forSh = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+const forSh = (word: string): string => shellWord(word, 'linux');
 const forPowerShell = (word: string): string =>
   /^[a-z-]+$/.test(word) ? word : `'${word.replaceAll(/['‘’]/g, '$&$&')}'`;
 

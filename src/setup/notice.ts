@@ -1,4 +1,4 @@
-// What the plugin did when Harness started, for the window to show. A file, because with no runtime there is no daemon.
+// What an install or an update did, for the window to show. A file, because with no runtime there is no daemon.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from '../shared/home.ts';
@@ -6,7 +6,7 @@ import { PRIVATE_FILE, PRIVATE_FOLDER } from '../shared/home.ts';
 export interface Notice {
   /** An ISO time. It changes only when there is news, so a notice is shown once. */
   at: string;
-  outcome: 'registered' | 'no_runtime' | 'failed';
+  outcome: 'registered' | 'updated' | 'no_runtime' | 'failed';
   /** The names of the clients that have just been registered. */
   clients: string[];
   problems: string[];

@@ -41,7 +41,12 @@ export async function planStep(step: Step, isUndo = false): Promise<PlannedStep>
 export async function carryOut(planned: PlannedStep[]): Promise<Row[]> {
   const rows: Row[] = [];
   for (const { step, isUndo, row } of planned) {
-    const blocker = rows.find(({ id, status }) => !isUndo && id === step.needs && status === 'failed');
+    // A step rests on the one that it needs: that one is done first, and undone last.
+    const blocker = planned.find(
+      (other, index) =>
+        rows[index]?.status === 'failed' &&
+        (isUndo ? other.step.needs === step.id : step.needs === other.step.id),
+    )?.step;
     if (row.status !== 'planned') rows.push(row);
     else if (blocker)
       rows.push(rowOf(step, 'failed', `Not done, because the step "${blocker.title}" failed.`));

@@ -1,9 +1,10 @@
 // An Anthropic- or OpenAI-compatible provider for Harness. We keep where its key is, never the key.
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { z } from 'zod';
 import { PROVIDER_APIS, profileName, type SetupChoices } from '../operations/setup.ts';
+import { decodeText } from '../shared/decode.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { readWith } from './config/file.ts';
 import { expandHome, inUserHome, type Machine } from './machine.ts';
@@ -53,7 +54,7 @@ export const readProvider = (home: string): Provider | undefined =>
 function readEnvFile(file: string): NodeJS.Dict<string> {
   if (!existsSync(file))
     throw new ForemanError('not_found', `There is no file ${file}. Create it, or name another.`);
-  return readWith(file, parseEnv);
+  return parseEnv(decodeText(readFileSync(file), file));
 }
 
 export function providerKey({ keyFile, keyVariable }: Provider): string {
@@ -65,10 +66,10 @@ export function providerKey({ keyFile, keyVariable }: Provider): string {
   );
 }
 
-/** What a Harness that we start needs for the configured provider, if there is one. */
-export function providerEnvironment(home: string): Record<string, string> {
+/** What a Harness that we start on this profile needs for the configured provider, if the profile has one. */
+export function providerEnvironment(home: string, profile: string): Record<string, string> {
   const provider = readProvider(home);
-  return provider ? { [KEY_VARIABLE]: providerKey(provider) } : {};
+  return provider?.profiles.includes(profile) ? { [KEY_VARIABLE]: providerKey(provider) } : {};
 }
 
 export const bridgeConfigFile = (machine: Machine): string =>

@@ -2,16 +2,12 @@
 import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { promisify } from 'node:util';
+import { isSupportedNode } from '../shared/node-version.ts';
 import type { Runtime } from './launch.ts';
 import { inUserHome, pathsOf, type Machine } from './machine.ts';
 
 const PROBE_MS = 10_000;
 const AS_NODE = { ELECTRON_RUN_AS_NODE: '1' };
-
-export function isSupportedNode(version: string): boolean {
-  const [major = 0, minor = 0] = version.split('.').map(Number);
-  return major >= 24 || (major === 22 && minor >= 19);
-}
 
 /** Paths that stay the same when their Node is upgraded. */
 function lastingNodes(machine: Machine): string[] {

@@ -1,3 +1,4 @@
+import { offerSuccessor } from '../operations/installation.ts';
 import type { LocalContext } from '../operations/operation.ts';
 import type { ClientState, Row, SetupChoices, SetupReport } from '../operations/setup.ts';
 import { configFile, hasOurPlugin, isInstalled, serversIn } from './client-config.ts';
@@ -8,6 +9,7 @@ import { SERVER_NAME } from './entry.ts';
 import { commandLine } from './launch.ts';
 import { carryOut, planStep, type PlannedStep } from './plan.ts';
 import type { SetupContext, Step } from './step.ts';
+import { APP_STEP } from './steps/app.ts';
 import { stepsFor } from './steps/index.ts';
 
 export const canAsk = ({ caller }: LocalContext, { yes, dry_run }: SetupChoices): boolean =>
@@ -76,7 +78,11 @@ export async function runSetup(input: SetupChoices, call: LocalContext): Promise
   const steps = stepsFor(context).filter((step) => !isUndecided(step));
   const planned = await Promise.all(steps.map((step) => planStep(step, step.choice?.wanted === false)));
   const result = await withConsent(call, input, planned);
-  if (result.mode === 'applied') setDeclined(context.home, context.clients, false);
+  if (result.mode === 'applied') {
+    setDeclined(context.home, context.clients, false);
+    if (result.steps.some(({ id, status }) => id === APP_STEP && status === 'done'))
+      await call.call(offerSuccessor, {});
+  }
   const offers = [...new Set((await openOffers(context)).flatMap(({ row }) => row.choice ?? []))];
   return { ...result, offers, command };
 }

@@ -1,14 +1,20 @@
 import { existsSync, rmSync } from 'node:fs';
+import { daemonStatus, daemonStop } from '../operations/daemon.ts';
 import type { LocalContext } from '../operations/operation.ts';
 import type { SetupReport, UninstallChoices } from '../operations/setup.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { harnessHome } from '../shared/home.ts';
 import { isInside } from '../shared/paths.ts';
+import { plural } from '../shared/text.ts';
 import { setupContext } from './context.ts';
+import { setDeclined } from './declined.ts';
 import { planStep } from './plan.ts';
 import { withConsent } from './setup.ts';
 import type { SetupContext, Step } from './step.ts';
+import { APP_STEP } from './steps/app.ts';
 import { stepsFor } from './steps/index.ts';
+
+const PURGE_STEP = 'purge';
 
 function purgeStep({ home, machine }: SetupContext): Step {
   if ([machine.userHome, harnessHome(machine.env)].some((folder) => isInside(home, folder)))
@@ -17,7 +23,7 @@ function purgeStep({ home, machine }: SetupContext): Step {
       `${home} holds more than our files, so it cannot be purged. Leave out --purge.`,
     );
   return {
-    id: 'purge',
+    id: PURGE_STEP,
     title: 'Run records, settings and backups',
     target: home,
     plan: () => ({ status: 'unchanged' }),
@@ -31,6 +37,19 @@ function purgeStep({ home, machine }: SetupContext): Step {
   };
 }
 
+const daemonStep = (call: LocalContext): Step => ({
+  id: 'daemon',
+  title: 'The daemon',
+  needs: APP_STEP,
+  plan: () => ({ status: 'unchanged' }),
+  async planUndo() {
+    const status = await call.call(daemonStatus, {});
+    if (!status.running) return { status: 'unchanged' };
+    const loss = status.active_runs > 0 ? `, which interrupts ${plural(status.active_runs, 'run')}` : '';
+    return { change: `stop it${loss}`, apply: () => call.call(daemonStop, {}).then(() => undefined) };
+  },
+});
+
 export async function runUninstall(
   { purge, ...input }: UninstallChoices,
   call: LocalContext,
@@ -42,13 +61,19 @@ export async function runUninstall(
       'invalid_input',
       '--purge removes everything, so it cannot go with --client or --project.',
     );
-  const steps = [...(purge ? [purgeStep(context)] : []), ...stepsFor(context)].filter(
-    (step) => !isPartial || step.client,
-  );
-  const planned = await Promise.all(steps.toReversed().map((step) => planStep(step, true)));
-  return withConsent(
+
+  // Every step rests on our home, which holds what undoing it takes.
+  const installed = stepsFor(context).map((step) => ({ needs: PURGE_STEP, ...step }));
+  const steps = isPartial
+    ? installed.filter((step) => step.client).toReversed()
+    : [daemonStep(call), ...installed.toReversed(), ...(purge ? [purgeStep(context)] : [])];
+  const planned = await Promise.all(steps.map((step) => planStep(step, true)));
+  const report = await withConsent(
     call,
     input,
     planned.filter(({ row }) => row.status !== 'unchanged'),
   );
+  if (report.mode === 'applied' && input.project === undefined && existsSync(call.home))
+    setDeclined(call.home, context.clients, true);
+  return { ...report, steps: report.steps.filter(({ status }) => status !== 'unchanged') };
 }

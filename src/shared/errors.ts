@@ -11,6 +11,8 @@ export type ErrorCode =
   | 'unavailable'
   /** The other end of a connection went away during the call. */
   | 'disconnected'
+  /** The daemon is giving way to a newer one and did nothing, so the call can be sent again. */
+  | 'updating'
   | 'internal';
 
 /** The one error that crosses module and process boundaries. Its message names the cause and the next step. */

@@ -134,6 +134,7 @@ export const en = {
         : 'dsh-foreman is installed. It found no client to register with.',
     no_runtime:
       'dsh-foreman needs Node 22.19 or 24 and later, and registered nothing. Install Node from nodejs.org and restart Harness.',
+    updated: 'dsh-foreman was updated, and the new version now runs the tasks.',
     failed: 'dsh-foreman could not finish setting itself up.',
     dismiss: 'Got it',
   },

@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { join } from 'node:path';
+import { newestApp } from '../setup/installed.ts';
+import { travellingEnvironment } from '../shared/environment.ts';
+import { ForemanError } from '../shared/errors.ts';
+import { confinedError, isWriteDenied } from '../shared/handshake.ts';
+import { PRIVATE_FILE, PRIVATE_FOLDER } from '../shared/home.ts';
+
+export const logPath = (home: string) => join(home, 'daemon.log');
+
+function openLog(home: string): number {
+  try {
+    mkdirSync(home, PRIVATE_FOLDER);
+    return openSync(logPath(home), 'a', PRIVATE_FILE.mode);
+  } catch (error) {
+    throw isWriteDenied(error) ? confinedError(home) : error;
+  }
+}
+
+/** Resolves when some daemon is listening: this one, or the one that beat it. */
+export async function startDaemon(home: string): Promise<void> {
+  const { spawn } = await import('node:child_process');
+  const log = openLog(home);
+  const child = spawn(process.execPath, [join(newestApp(home).folder, 'dist', 'cli.js'), 'daemon', 'run'], {
+    cwd: home,
+    env: { ...travellingEnvironment(), DSH_FOREMAN_HOME: home },
+    stdio: ['ignore', 'ignore', log, 'ipc'],
+    detached: true,
+    windowsHide: true,
+  });
+  closeSync(log);
+  const [outcome] = (await Promise.race([once(child, 'message'), once(child, 'disconnect')])) as [
+    { error?: string }?,
+  ];
+  child.unref();
+  if (outcome?.error) throw new ForemanError('unavailable', `The daemon could not start: ${outcome.error}`);
+}

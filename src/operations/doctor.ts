@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { operation } from './operation.ts';
+
+export interface Finding {
+  id: string;
+  status: 'ok' | 'warn' | 'missing';
+  message: string;
+  fix?: string;
+}
+
+export const doctor = operation({
+  name: 'doctor',
+  description: 'Check each link from the clients to Harness, and print a fix for each problem.',
+  input: z.strictObject({ live: z.boolean().optional().describe('Also run one real turn of the model') }),
+  effect: 'changes',
+  commands: [{ name: 'doctor' }],
+  handleLocally: async ({ live }, context) =>
+    (await import('../setup/doctor/index.ts')).runDoctor(context, live),
+  render: ({ findings }) =>
+    findings
+      .map(
+        ({ status, message, fix }) =>
+          `${`[${status}]`.padEnd(10)}${message}${fix ? `\n          fix: ${fix}` : ''}`,
+      )
+      .join('\n'),
+  exitCode: ({ exit_code }) => exit_code,
+});
+
+export const probeHarness = operation({
+  name: 'probe_harness',
+  description: 'Ask the Harness that would take the next task what it can do.',
+  input: z.strictObject({}),
+  effect: 'changes',
+  repeatable: true,
+  handle: (_input, { services: { hosts }, caller }) =>
+    hosts.using(hosts.acquire(caller), async (host) => {
+      const [catalog, sandboxProblem] = await Promise.all([
+        host.call('catalog', {}),
+        host.call('sandboxProblem', {}),
+      ]);
+      const { backend, dshVersion, missing } = host.info;
+      return { backend, dshVersion, missing, catalog, sandboxProblem };
+    }),
+});
