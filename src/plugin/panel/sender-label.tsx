@@ -17,7 +17,11 @@ const withSender = (Message: ComponentType<MessageProps>) =>
     const sender = /^foreman:([^:]+):/.exec(props.node?.data?.source?.rpcId ?? '')?.[1];
     return (
       <>
-        {sender && <div className="dshf-sender">{words.from(senderName(sender, words))}</div>}
+        {sender && (
+          <div className="dshf-sender">
+            {sender === 'script' ? words.fromScript : words.from(senderName(sender, words))}
+          </div>
+        )}
         <Message {...props} />
       </>
     );

@@ -14,6 +14,7 @@ export const en = {
   back: '← All runs',
   senders: { claude: 'Claude', chatgpt: 'ChatGPT', script: 'Script', foreman: 'Foreman' },
   from: (sender: string) => `From ${sender}`,
+  fromScript: 'From a script',
   running: (count: number) => `${count} running`,
   needYou: (count: number) => `${count} ${count === 1 ? 'needs' : 'need'} you`,
   tokens: (count: string) => `${count} tokens`,

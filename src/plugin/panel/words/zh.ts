@@ -14,6 +14,7 @@ export const zh: Words = {
   back: '← 全部任务',
   senders: { claude: 'Claude', chatgpt: 'ChatGPT', script: '脚本', foreman: 'Foreman' },
   from: (sender) => `来自 ${sender}`,
+  fromScript: '来自脚本',
   running: (count) => `${count} 个进行中`,
   needYou: (count) => `${count} 个待确认`,
   tokens: (count) => `${count} token`,
