@@ -6,6 +6,8 @@ import { Queues } from '../queue/queues.ts';
 import type { RunResources } from '../runs/context.ts';
 import { Delegation } from '../runs/delegation.ts';
 import { Directory } from '../runs/directory.ts';
+import { Copies } from '../runs/isolation/copies.ts';
+import { outcomeOperations } from '../runs/outcome/outcome.ts';
 import { Runs } from '../runs/runs.ts';
 import { usageReport } from '../runs/usage.ts';
 import { RunStore } from '../store/runs.ts';
@@ -15,6 +17,7 @@ import { Succession } from './succession.ts';
 export interface Services extends RunResources {
   runs: Runs;
   delegation: Delegation;
+  outcome: ReturnType<typeof outcomeOperations>;
   directory: Directory;
   queues: Queues;
   overview: OverviewFeed;
@@ -26,10 +29,13 @@ export interface Services extends RunResources {
 
 export function openServices(home: string, shutDown: () => Promise<void>): Services {
   const store = new RunStore(home);
+  const snapshots = new SnapshotStore(join(home, 'snapshots'));
+  void snapshots.recover();
   const resources = {
     home,
     store,
-    snapshots: new SnapshotStore(join(home, 'snapshots')),
+    snapshots,
+    copies: new Copies(home, snapshots),
     hosts: new Hosts(home),
   };
   const runs = new Runs(resources);
@@ -38,6 +44,7 @@ export function openServices(home: string, shutDown: () => Promise<void>): Servi
     ...resources,
     runs,
     delegation: new Delegation(runs, store),
+    outcome: outcomeOperations({ ...resources, runs }),
     directory: new Directory(resources, runs),
     queues,
     overview: new OverviewFeed(home, runs, store, queues),
@@ -47,7 +54,8 @@ export function openServices(home: string, shutDown: () => Promise<void>): Servi
   };
 }
 
-export async function closeServices({ snapshots, queues, store }: Services): Promise<void> {
+export async function closeServices({ snapshots, copies, queues, store }: Services): Promise<void> {
   await Promise.allSettled([snapshots.close(), queues.close()]);
+  copies.close();
   store.close();
 }

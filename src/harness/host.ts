@@ -174,6 +174,8 @@ export interface HarnessHost {
   /** Opens a session under the folder's workspace, which is made if need be. */
   createSession(params: {
     path: string;
+    /** Work here instead. Harness lists such a session as ungrouped. */
+    copy?: string;
     title?: string;
   }): Promise<{ sessionId: string; workspace: Workspace }>;
   renameSession(params: InSession & { title: string }): Promise<{ title: string }>;

@@ -58,6 +58,19 @@ export const sendRequest = z.strictObject({
     .optional()
     .meta({ description: 'Run the named checks before the work too (default: yes)', ...unlisted }),
   read_only: z.boolean().optional().describe('Have Harness refuse every write'),
+  isolate: z.boolean().optional().meta({
+    description: 'Work in a private copy of the project, to apply or discard later',
+    brief: 'Work in a copy; then dsh_apply',
+  }),
+  best_of: z.int().min(1).max(16).optional().meta({
+    description: 'Try this many times at once, and apply the first verified attempt',
+    brief: 'Attempts at once',
+  }),
+  models: z
+    .array(identifier)
+    .max(16)
+    .optional()
+    .meta({ description: 'A model for the attempts of best_of, which take them in turn', ...unlisted }),
   team: z
     .boolean()
     .optional()
@@ -94,6 +107,7 @@ export const sendFlags = {
   cwd: '-C, --cwd <folder>',
   checks: '--check <command>',
   check: '--no-check',
+  models: '--attempt-model <model>',
   requirements: '--require <text>',
   session_id: '--session <id>',
   workspace_id: '--workspace <id>',

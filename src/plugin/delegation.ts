@@ -5,6 +5,7 @@ import type { DaemonLine } from './daemon-line.ts';
 import { guarded } from './guard.ts';
 import { agentOf, rootOf, service, type Agent, type Context } from './harness-api.ts';
 import { loggedSince, toLogEvent } from './log-events.ts';
+import { outlastRateLimits } from './rate-limit.ts';
 
 // An MCP server that Harness starts runs outside the sandbox and carries no depth, so ours would be a way out.
 const OWN_MCP_TOOL = /^mcp__.+__(dsh_\w+|task_publish)$/;
@@ -42,6 +43,8 @@ export function delegationMethods(
     }),
     { global: true },
   );
+
+  outlastRateLimits(ctx, (agent) => delegationOf(agent) !== undefined);
 
   ctx.inject(
     ['shellEnv', 'tools'],

@@ -111,7 +111,7 @@ export interface HarnessServices {
   agents: { get(id: string): Agent | undefined; list(): Agent[] };
   sessions: { get(id: string): Session | undefined };
   sessionController: {
-    create(request: { workspaceId: string }): Promise<{ sessionId: string }>;
+    create(request: { workspaceId: string } | { cwd: string }): Promise<{ sessionId: string }>;
     list(request: object, signal: AbortSignal): Promise<{ items: RawSummary[] }>;
     rename(request: { sessionId: string; title: string }): Promise<{ title: string }>;
     prompt(
@@ -242,6 +242,10 @@ export interface HarnessEvents {
   'agent/assistant-stream'(event: { agent: Agent; frame: { type: string } }): void;
   'goal/activation-changed'(): void;
   'agent/pre-step'(event: { agent: Agent }, next: () => Promise<StepDecision>): Promise<StepDecision>;
+  'agent/request-error'(
+    event: { agent: Agent; failure: { code: string; providerRetryAfterMs?: number }; signal: AbortSignal },
+    next: () => Promise<{ kind: 'retry' } | undefined>,
+  ): Promise<{ kind: 'retry' } | undefined>;
   'user-questions/request'(
     request: AskRequest & { questions: Question[] },
     next: () => Promise<unknown>,

@@ -63,9 +63,9 @@ export function sessionMethods(ctx: Context): SessionMethods {
       return (await listSessions()).find((session) => session.session_id === sessionId) ?? null;
     },
 
-    async createSession({ path, title }) {
+    async createSession({ path, copy, title }) {
       const workspace = await service(ctx, 'workspaceRegistry').create(path);
-      const { sessionId } = await controller().create({ workspaceId: workspace.id });
+      const { sessionId } = await controller().create(copy ? { cwd: copy } : { workspaceId: workspace.id });
       if (title) await controller().rename({ sessionId, title });
       return { sessionId, workspace: describeWorkspace(ctx, workspace) };
     },

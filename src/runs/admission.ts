@@ -1,5 +1,7 @@
 // Turns a request into a run. Everything that can refuse it comes before anything is created.
 import { randomBytes } from 'node:crypto';
+import { basename } from 'node:path';
+import type { SnapshotId } from '../evidence/types.ts';
 import type { ConnectedHost } from '../harness/connected-host.ts';
 import { pathOutside } from '../harness/find-dsh.ts';
 import type { ModelChoice, SessionSummary } from '../harness/host.ts';
@@ -9,8 +11,11 @@ import type { Caller } from '../shared/caller.ts';
 import { MINUTE } from '../shared/duration.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { isInside } from '../shared/paths.ts';
+import { clip, oneLine } from '../shared/text.ts';
+import type { Plan } from './batch/plan.ts';
 import type { RunResources } from './context.ts';
 import { assertSafeFolder, callerPath, existingFolder, taskFolder } from './folders.ts';
+import type { CopyPlace } from './isolation/copy.ts';
 import { goalOf } from './messages.ts';
 import { readProjectSettings } from './project-settings.ts';
 import type { Run, Task } from './run.ts';
@@ -57,9 +62,17 @@ function settleTask(request: SendRequest, cwd: string, caller: Caller): Task {
   };
 }
 
+export type Submission = Plan & {
+  request_id: string;
+  /** For a task of a batch: that run, and the snapshot to make the task's copy from. */
+  partOf?: { runId: string; source?: SnapshotId };
+};
+
 interface Place {
   host: ConnectedHost;
+  /** The user's folder, also for a session that works in a copy of it. */
   cwd: string;
+  copy?: CopyPlace;
   session?: SessionSummary;
 }
 
@@ -67,8 +80,16 @@ async function placeInSession(
   sessionId: string,
   request: SendRequest,
   caller: Caller,
-  { hosts, store, home }: RunResources,
+  { hosts, store, home, copies }: RunResources,
 ): Promise<Place> {
+  const copy = copies.ofSession(sessionId)?.place;
+  if (copy) copies.requireKept(copy);
+  else if (request.isolate) {
+    throw new ForemanError(
+      'invalid_input',
+      `Session ${sessionId} has no copy of its own. Leave out isolate or session_id.`,
+    );
+  }
   const { host, session } = await hosts.acquireFor(sessionId, caller, store.list(1, sessionId)[0]?.backend);
   try {
     if (session.archived)
@@ -78,7 +99,7 @@ async function placeInSession(
       );
     if (session.subagent)
       throw new ForemanError('conflict', `Session ${sessionId} is a subagent's. Send to its parent session.`);
-    const cwd = existingFolder(session.cwd);
+    const cwd = existingFolder(copy?.project ?? session.cwd);
     if (request.cwd !== undefined && callerPath(request.cwd, caller) !== cwd) {
       throw new ForemanError(
         'invalid_input',
@@ -86,7 +107,7 @@ async function placeInSession(
       );
     }
     assertSafeFolder(cwd, home, caller);
-    return { host, cwd, session };
+    return { host, cwd, session, copy };
   } catch (error) {
     hosts.release(host);
     throw error;
@@ -151,6 +172,10 @@ function assertCapable({ info }: ConnectedHost, task: Task): void {
   }
 }
 
+/** A session in a copy cannot be listed under the project's workspace, so its title names the project. */
+const titleInCopy = ({ title, message }: SendRequest, project: string) =>
+  `${basename(project)} · ${title ?? clip(oneLine(message.slice(0, 1000)), 60)}`;
+
 export interface Admitted {
   run: Run;
   /** Held for the run. */
@@ -159,11 +184,7 @@ export interface Admitted {
   switchTo?: ModelChoice;
 }
 
-export async function admit(
-  request: SendRequest & { request_id: string },
-  caller: Caller,
-  resources: RunResources,
-): Promise<Admitted> {
+export async function admit(request: Submission, caller: Caller, resources: RunResources): Promise<Admitted> {
   const createdAt = Date.now();
   assertDepth(caller);
   const placed = await place(request, caller, resources);
@@ -182,9 +203,16 @@ export async function admit(
     if (request.repair_model !== undefined)
       task.repairModel = chooseModel(catalog, model, { model: request.repair_model }, caller.env);
 
+    for (const { request: own } of request.batch?.tasks ?? [])
+      chooseModel(catalog, current, { model: own.model, effort: own.reasoning_effort }, caller.env);
+
+    const { copies } = resources;
+    const copy =
+      placed.copy ?? (request.isolate ? await copies.create(cwd, request.partOf?.source) : undefined);
+    const title = copy ? titleInCopy(request, cwd) : request.title;
     const opened = session
       ? undefined
-      : await host.call('createSession', { path: cwd, title: request.title });
+      : await host.call('createSession', { path: cwd, copy: copy?.folder, title });
     if (opened) host.sessionsOpened += 1;
     const elsewhere = caller.face === 'mcp' && !isInside(callerPath('.', caller), cwd);
     const run: Run = {
@@ -193,7 +221,10 @@ export async function admit(
       callerId: caller.id,
       sender: caller.sender,
       depth: caller.depth,
-      cwd,
+      cwd: copy?.folder ?? cwd,
+      copy,
+      batch: request.batch,
+      parent: request.partOf?.runId,
       sessionId: opened?.sessionId ?? session?.session_id ?? '',
       backend: host.info.backend,
       dshVersion: host.info.dshVersion,
@@ -203,7 +234,7 @@ export async function admit(
       ...mode,
       workspace: opened && { id: opened.workspace.id, title: opened.workspace.title },
       folderNote: elsewhere ? `It works in ${cwd}, outside your project.` : undefined,
-      task,
+      task: { ...task, copyOf: copy?.project },
       state: 'queued',
       createdAt,
       clockFrom: createdAt,
@@ -215,6 +246,7 @@ export async function admit(
       transcript: emptyTranscript(),
       evidence: { changes: [], personChanges: [], checks: [], flags: [], repairRounds: 0 },
     };
+    if (copy) copies.enlist(run, copy);
     return { run, host, switchTo: model === current ? undefined : model };
   } catch (error) {
     resources.hosts.release(host);

@@ -10,6 +10,7 @@ import { codeOf, messageOf } from '../shared/errors.ts';
 import { PRIVATE_FOLDER } from '../shared/home.ts';
 import { clip, oneLine } from '../shared/text.ts';
 import type { RunContext } from './context.ts';
+import { inCopy } from './isolation/repoint.ts';
 import type { CheckResult } from './run.ts';
 
 export type Check = Pick<CheckResult, 'command' | 'directory' | 'chosen'>;
@@ -28,10 +29,12 @@ export async function runCheck(
   const log = join(logsFolder(context.home, run.id), `check-${randomUUID().slice(0, 8)}.log`);
   const directory = join(run.cwd, check.directory ?? '');
   const usesCargo = /\bcargo\b/.test(check.command) || existsSync(join(directory, 'Cargo.toml'));
-  const launch = checkLaunch(check.command, {
+  const launch = checkLaunch(inCopy(check.command, run.copy), {
     shell: host.info.shell,
     platform: process.platform,
-    env: context.env,
+    env: Object.fromEntries(
+      Object.entries(context.env).map(([name, value]) => [name, inCopy(value, run.copy)]),
+    ),
     usesCargo,
   });
   const started = Date.now();

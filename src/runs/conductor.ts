@@ -4,7 +4,9 @@ import { killSessionProcesses } from '../harness/processes.ts';
 import { Changes } from '../shared/changes.ts';
 import { SECOND } from '../shared/duration.ts';
 import { codeOf, ForemanError, messageOf } from '../shared/errors.ts';
-import type { RunContext, RunResources } from './context.ts';
+import { concludeBatch } from './batch/conclude.ts';
+import { stopTasks } from './batch/crew.ts';
+import type { RunContext, RunServices } from './context.ts';
 import { Limits } from './limits.ts';
 import { flagsOfChanges } from './measure.ts';
 import { resumePrompt } from './messages.ts';
@@ -28,7 +30,9 @@ export class Conductor implements RunContext {
   readonly home;
   readonly store;
   readonly snapshots;
+  readonly copies;
   readonly hosts;
+  readonly runs;
   readonly run: Run;
   readonly changes = new Changes();
   /** The caller's, in memory only. After a crash it is that of whoever next asks about the run. */
@@ -47,11 +51,12 @@ export class Conductor implements RunContext {
   constructor(
     run: Run,
     env: Record<string, string>,
-    resources: RunResources,
+    resources: RunServices,
     audience: Audience,
     host?: ConnectedHost,
   ) {
     ({ home: this.home, store: this.store, snapshots: this.snapshots, hosts: this.hosts } = resources);
+    ({ copies: this.copies, runs: this.runs } = resources);
     this.run = run;
     this.env = env;
     this.#audience = audience;
@@ -316,6 +321,7 @@ export class Conductor implements RunContext {
   async #finishEvidence(ending: Ending): Promise<Ending> {
     const { run } = this;
     try {
+      if (run.batch) await stopTasks(this, run.batch, ending);
       if (run.openSpan && !this.#unlisten) run.openSpan.blind = true;
       if (ending.state !== 'completed') {
         // Checks and a review of an earlier round say nothing of the files as they are now.
@@ -323,6 +329,8 @@ export class Conductor implements RunContext {
         await closeSpan(this);
         run.evidence.flags = await flagsOfChanges(this, run.task.checks);
       }
+      if (run.copy?.folder === run.cwd) await this.copies.record(run, run.copy);
+      if (run.batch) await concludeBatch(this, run.batch, ending);
       run.overlapping = this.store.overlapping(run);
       return ending;
     } catch (error) {

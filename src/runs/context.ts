@@ -3,7 +3,9 @@ import type { ConnectedHost } from '../harness/connected-host.ts';
 import type { Hosts } from '../harness/hosts.ts';
 import type { Changes } from '../shared/changes.ts';
 import type { RunStore } from '../store/runs.ts';
+import type { Copies } from './isolation/copies.ts';
 import type { Run } from './run.ts';
+import type { Runs } from './runs.ts';
 import type { Tally } from './tally.ts';
 
 /** What every run shares. */
@@ -11,11 +13,16 @@ export interface RunResources {
   home: string;
   store: RunStore;
   snapshots: SnapshotStore;
+  copies: Copies;
   hosts: Hosts;
 }
 
+export interface RunServices extends RunResources {
+  readonly runs: Runs;
+}
+
 /** What the stages of one run work with. */
-export interface RunContext extends RunResources {
+export interface RunContext extends RunServices {
   readonly run: Run;
   readonly host: ConnectedHost;
   readonly env: Record<string, string>;

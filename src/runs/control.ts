@@ -1,9 +1,11 @@
 // What a caller can do to a run after sending it.
 import type { Answer } from '../harness/host.ts';
 import type { DaemonContext } from '../operations/operation.ts';
+import type { Caller } from '../shared/caller.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { assertDepth } from './admission.ts';
 import type { Conductor } from './conductor.ts';
+import type { RunServices } from './context.ts';
 import { resumePrompt, taskPrompt } from './messages.ts';
 import { readAnswer, type GivenAnswer } from './questions.ts';
 import { hasEnded, type Ending, type Run } from './run.ts';
@@ -102,7 +104,11 @@ export async function updateQueued(
 
 function waitingConductor(run: Run, { services: { runs } }: DaemonContext): Conductor {
   const leader = runs.leaderOf(run);
-  const conductor = runs.conductorOf(leader);
+  // A batch shows the question of one of its tasks as its own.
+  const asking = runs
+    .active()
+    .find((other) => other.run.parent === leader.id && other.run.ask?.id === leader.ask?.id);
+  const conductor = asking ?? runs.conductorOf(leader);
   if (conductor && leader.ask) return conductor;
   throw new ForemanError(
     'conflict',
@@ -166,19 +172,26 @@ export async function decide(run: Run, askId: string, allow: boolean, context: D
   await settle(waitingConductor(run, context), askId, allow ? 'allow' : 'deny');
 }
 
+export const canResume = ({ ending }: Run): boolean =>
+  ending?.state === 'interrupted' || (ending?.state === 'failed' && ending.reason !== 'token_budget');
+
 /** Takes up a run that was interrupted or that the model failed, under the same id. */
-export async function resume(named: Run, { services, caller }: DaemonContext): Promise<void> {
+export async function resume(
+  named: Run,
+  { services, caller }: { services: RunServices; caller: Caller },
+): Promise<void> {
   const { runs, hosts, store } = services;
   assertDepth(caller);
   const run = runs.leaderOf(named);
   const { ending, sessionId } = run;
   if (!ending) return;
-  if (ending.state === 'completed' || ending.state === 'cancelled' || ending.reason === 'token_budget') {
+  if (!canResume(run)) {
     throw new ForemanError(
       'conflict',
       `${run.id} ended as ${ending.reason} and cannot be resumed. Send a new message to session ${sessionId}.`,
     );
   }
+  if (run.copy) services.copies.requireKept(run.copy);
   const { host, session } = await hosts.acquireFor(sessionId, caller, run.backend);
   try {
     // What happened to the folder in between is not the worker's doing.

@@ -1,9 +1,11 @@
 // The run operations as callers see them: each finds its run, acts on it, and describes it.
+import type { BatchRequest } from '../operations/batch.ts';
 import type { DaemonContext } from '../operations/operation.ts';
 import type { SendRequest } from '../operations/send-request.ts';
 import { withTimeLimit } from '../shared/changes.ts';
 import { ForemanError } from '../shared/errors.ts';
 import type { RunStore } from '../store/runs.ts';
+import { planAttempts, planBatch, type Plan } from './batch/plan.ts';
 import * as control from './control.ts';
 import { followSession, type FollowRequest, type SessionReport } from './follow.ts';
 import type { GivenAnswer } from './questions.ts';
@@ -42,7 +44,15 @@ export class Delegation {
     this.#store = store;
   }
 
-  async send(request: SendRequest, wait: boolean, context: DaemonContext): Promise<RunResult> {
+  send(request: SendRequest, wait: boolean, context: DaemonContext): Promise<RunResult> {
+    return this.#submit(planAttempts(request), wait, context);
+  }
+
+  batch(request: BatchRequest, wait: boolean, context: DaemonContext): Promise<RunResult> {
+    return this.#submit(planBatch(request), wait, context);
+  }
+
+  async #submit(request: Plan, wait: boolean, context: DaemonContext): Promise<RunResult> {
     const run = await this.#runs.send(
       { ...request, request_id: request.request_id ?? context.callId },
       context.caller,

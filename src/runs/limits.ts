@@ -1,6 +1,16 @@
 import { formatDuration } from '../shared/duration.ts';
-import type { Ending, Run } from './run.ts';
+import { tokensOfTasks } from './batch/batch.ts';
+import { sumTokens, type Ending, type Run } from './run.ts';
 import type { Tally } from './tally.ts';
+
+/** A batch's budget covers its tasks. */
+export function overBudget({ task: { maxTokens }, batch }: Run, tally: Tally): Required<Ending> | undefined {
+  const { input, cached, output } = sumTokens(tokensOfTasks(batch));
+  const used = tally.totalTokens + input + cached + output;
+  if (!maxTokens || used <= maxTokens) return undefined;
+  const error = `The run used ${used} tokens of a budget of ${maxTokens}. Raise max_tokens, or split the task.`;
+  return { state: 'failed', reason: 'token_budget', error };
+}
 
 /** Stops a run at its deadline, past its token budget, or when the model has gone silent. */
 export class Limits {
@@ -23,13 +33,9 @@ export class Limits {
 
   /** Call on every sign of life from the session. */
   observe(tally: Tally): void {
-    const { maxTokens, noProgressMs } = this.#run.task;
-    if (maxTokens && tally.totalTokens > maxTokens) {
-      this.#stop(
-        'token_budget',
-        `The run used ${tally.totalTokens} tokens of a budget of ${maxTokens}. Raise max_tokens, or split the task.`,
-      );
-    }
+    const { noProgressMs } = this.#run.task;
+    const overrun = overBudget(this.#run, tally);
+    if (overrun) this.#stop(overrun.reason, overrun.error);
     this.pause();
     if (!noProgressMs || !tally.awaitsModel) return;
     const error = `The model sent nothing for ${formatDuration(noProgressMs)}. Check the provider, then resume the run.`;

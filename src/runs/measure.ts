@@ -5,12 +5,9 @@ import { flagTestRuns, splitFailures } from '../evidence/integrity/test-runs.ts'
 import type { Flag, SnapshotId } from '../evidence/types.ts';
 import { rememberOutcome, runCheck, type Check } from './checks.ts';
 import type { RunContext } from './context.ts';
-import { repairPrompt } from './messages.ts';
+import { repairPrompt, taskPrompt } from './messages.ts';
 import { review } from './review.ts';
-import { firstSnapshot, lastSnapshot, type CheckResult, type Prompt, type Run } from './run.ts';
-
-// A worker can leave a process behind that writes between its tool calls, so a person's edits are examined too.
-const allChanges = ({ evidence }: Run) => [...evidence.changes, ...evidence.personChanges];
+import { allChanges, firstSnapshot, lastSnapshot, type CheckResult, type Prompt, type Run } from './run.ts';
 
 async function checksToRun({ run, snapshots }: RunContext, before: SnapshotId): Promise<Check[]> {
   if (run.task.checks.length > 0) return run.task.checks.map((command) => ({ command }));
@@ -28,6 +25,7 @@ export async function flagsOfChanges(
   { run, snapshots }: Pick<RunContext, 'run' | 'snapshots'>,
   checks: string[],
 ): Promise<Flag[]> {
+  // A worker can leave a process behind that writes between its tool calls, so a person's edits are examined too.
   const changes = allChanges(run);
   const first = firstSnapshot(run);
   if (changes.length === 0 || first === undefined) return [];
@@ -81,7 +79,7 @@ export async function measure(context: RunContext, signal: AbortSignal): Promise
 }
 
 /** The message for another round, if one is due. */
-export function repairFor({ task, evidence }: Run): Prompt | undefined {
+export function repairFor({ task, evidence, batch }: Run): Prompt | undefined {
   if (evidence.repairRounds >= task.repair || evidence.repairStalled || task.readOnly) return undefined;
   // A check that we chose may have failed all along, so it gets one round.
   const failed = evidence.checks.filter(
@@ -93,5 +91,8 @@ export function repairFor({ task, evidence }: Run): Prompt | undefined {
       : [];
   if (failed.length === 0 && unmet.length === 0) return undefined;
   const isLast = evidence.repairRounds + 1 === task.repair;
-  return { ...repairPrompt(task, failed, unmet), model: isLast ? task.repairModel : undefined };
+  const { sender, text } = repairPrompt(task, failed, unmet);
+  // The worker on a merged whole has not been told what its tasks were.
+  const briefed = batch && evidence.repairRounds === 0 ? `${taskPrompt(task, sender).text}\n\n${text}` : text;
+  return { sender, text: briefed, model: isLast ? task.repairModel : undefined };
 }

@@ -9,6 +9,7 @@ const ENGLISH = {
   requirements: 'Requirements:',
   checks: 'When you finish, these commands will be run and must pass. Do not weaken tests to get there:',
   scope: 'Change only files that match:',
+  copy: 'Your working folder is a private copy. Work only there, and read any path in the original as the same path in the copy. The original:',
   team: 'Do this with an agent team: split the work among teammates.',
   resume:
     'Harness was restarted while you worked. Look at where things stand, then finish the task. Do not redo what is done.',
@@ -29,6 +30,7 @@ const CHINESE: typeof ENGLISH = {
   requirements: '需求：',
   checks: '完成后将运行以下命令，必须全部通过。不要为此削弱测试：',
   scope: '只能修改匹配以下模式的文件：',
+  copy: '你的工作目录是一份独立副本。只在副本中工作，原目录中的路径一律对应到副本中的相同路径。原目录：',
   team: '请使用智能体团队完成：把工作分给队友。',
   resume: 'Harness 在你工作期间重启了。请先查看当前进展，再完成任务，不要重做已完成的部分。',
   repair: '经检查，任务尚未完成。请修复下列问题，不要跳过、删除或削弱测试。',
@@ -65,6 +67,7 @@ export function taskPrompt(task: Task, sender: string): Prompt {
     section(words.checks, task.checks),
     section(words.scope, task.scope),
     task.team && words.team,
+    task.copyOf && `${words.copy} ${task.copyOf}`,
   ];
   return { sender, text: joined(parts, '\n\n'), goal: goal !== undefined };
 }

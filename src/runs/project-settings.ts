@@ -14,6 +14,8 @@ const commands = z.preprocess(
 const projectSettings = z.strictObject({
   $schema: z.string().optional(),
   checks: commands.optional(),
+  /** Run in each isolated copy before the work. */
+  setup: commands.optional(),
 });
 
 export type ProjectSettings = z.output<typeof projectSettings>;

@@ -1,13 +1,14 @@
 // A run as callers see it. These keys are the outside contract: see docs/results.md.
 import type { FileChange, Flag } from '../evidence/types.ts';
 import { clip } from '../shared/text.ts';
+import { describeTasks, tokensOfTasks } from './batch/batch.ts';
 import { showQuestion } from './questions.ts';
-import { sumTokens, type Run } from './run.ts';
+import { projectOf, sumTokens, type Run } from './run.ts';
 import { needsAPerson, requirementsOf, verdictOf, type Verdict } from './verdict.ts';
 
 const iso = (time: number | undefined) => (time === undefined ? null : new Date(time).toISOString());
 
-function changeLists(changes: FileChange[]) {
+export function changeLists(changes: FileChange[]) {
   const {
     created = [],
     modified = [],
@@ -93,13 +94,18 @@ function outcomeOf(run: Run, verdict: Verdict | undefined): { exit_code: number;
 
 /** The short form, for lists. `leader` is the run whose life `run` shares: itself, unless it was steered into another. */
 export function runSummary(run: Run, leader: Run) {
-  const { input, cached, output } = sumTokens(Object.values(leader.transcript.tokensByModel));
+  const { input, cached, output } = sumTokens([
+    ...Object.values(leader.transcript.tokensByModel),
+    ...tokensOfTasks(leader.batch),
+  ]);
   return {
     run_id: run.id,
-    session_id: run.sessionId,
+    // A follow-up belongs with the attempt that was chosen.
+    session_id:
+      run.batch?.tasks.find(({ id }) => id === run.batch?.chosen)?.progress?.sessionId ?? run.sessionId,
     state: leader.state,
     verdict: leader.ending ? verdictOf(leader).verdict : null,
-    cwd: run.cwd,
+    cwd: projectOf(run),
     backend: run.backend,
     sender: run.sender,
     model: run.model,
@@ -115,6 +121,7 @@ export function runSummary(run: Run, leader: Run) {
     },
     error: leader.ending?.error ?? null,
     joined_run: run.joined,
+    batch_run: run.parent,
   };
 }
 
@@ -144,6 +151,7 @@ export function runResult(run: Run, leader: Run) {
     workspace: run.workspace,
     folder_note: run.folderNote,
     goal: leader.goal,
+    runs: leader.batch && describeTasks(leader.batch),
     jobs_left_running: leader.jobsLeft?.length ? leader.jobsLeft : undefined,
     human_interjections:
       interjections.length > 0
@@ -157,6 +165,8 @@ export function runResult(run: Run, leader: Run) {
 export type RunResult = ReturnType<typeof runResult> & {
   /** The wait ended before the run did. */
   timed_out?: boolean;
+  /** Present if it worked in a copy, which is null once it is gone. */
+  isolation?: { copy: string | null; applied: boolean; apply_error?: string };
   wait_command?: string;
   hint?: string;
   other_active_runs?: string[];

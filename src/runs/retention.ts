@@ -9,12 +9,18 @@ export const RETENTION_MS = 30 * DAY;
 const snapshotsOf = (run: Run) => [
   firstSnapshot(run),
   run.openSpan?.before,
+  run.batch?.start,
+  run.batch?.latest,
   ...run.spans.flatMap(({ before, after }) => [before, after]),
 ];
 
 /** Forgets runs, with their text and logs, once they are past the retention time. */
-export async function expireOldRuns({ home, store, snapshots }: RunResources, active: Run[]): Promise<void> {
+export async function expireOldRuns(
+  { home, store, snapshots, copies }: RunResources,
+  active: Run[],
+): Promise<void> {
   for (const id of store.expire(Date.now() - RETENTION_MS))
     await rm(logsFolder(home, id), { recursive: true, force: true });
+  await copies.tidy(active, RETENTION_MS);
   await snapshots.prune({ keep: active.flatMap(snapshotsOf).filter((id) => id !== undefined) });
 }

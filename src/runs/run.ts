@@ -2,6 +2,8 @@
 import type { TestReport } from '../evidence/check-log.ts';
 import type { FileChange, Flag, SnapshotId, Span } from '../evidence/types.ts';
 import type { Access, Answer, Ask, Backend, Goal, ModelChoice, Tokens, TurnEnd } from '../harness/host.ts';
+import type { Batch } from './batch/batch.ts';
+import type { CopyPlace } from './isolation/copy.ts';
 
 export type EndState = 'completed' | 'failed' | 'cancelled' | 'interrupted';
 export type RunState = 'queued' | 'running' | 'waiting' | 'checking' | EndState;
@@ -33,6 +35,8 @@ export interface Task {
   repairModel?: ModelChoice;
   /** Undefined: when there is something to review. */
   review?: boolean;
+  /** The user's folder, if the worker is in a copy of it. */
+  copyOf?: string;
   readOnly: boolean;
   team: boolean;
   timeoutMs?: number;
@@ -147,6 +151,12 @@ export interface Run {
   workspace?: { id: string; title: string };
   folderNote?: string;
   task: Task;
+  /** Present if it works in a copy of the user's folder. `cwd` is then in that copy. */
+  copy?: CopyPlace;
+  /** Present if other runs do its work. */
+  batch?: Batch;
+  /** The batch that it is a task of. */
+  parent?: string;
 
   state: RunState;
   ending?: Ending;
@@ -187,6 +197,14 @@ export interface Run {
 }
 
 export const hasEnded = (run: Run): boolean => run.ending !== undefined;
+
+/** The user's folder, wherever the worker is. */
+export const projectOf = ({ copy, cwd }: Run): string => copy?.project ?? cwd;
+
+export const allChanges = ({ evidence }: Run): FileChange[] => [
+  ...evidence.changes,
+  ...evidence.personChanges,
+];
 
 /** The folder as it was before the first message. */
 export const firstSnapshot = (run: Run): SnapshotId | undefined =>

@@ -1,11 +1,10 @@
 import { EventEmitter } from 'node:events';
 import type { ConnectedHost } from '../harness/connected-host.ts';
-import type { SendRequest } from '../operations/send-request.ts';
 import type { Caller } from '../shared/caller.ts';
 import { Changes } from '../shared/changes.ts';
 import { travellingEnvironment } from '../shared/environment.ts';
 import { ForemanError, messageOf } from '../shared/errors.ts';
-import { admit } from './admission.ts';
+import { admit, type Submission } from './admission.ts';
 import { Conductor, type Audience } from './conductor.ts';
 import type { RunResources } from './context.ts';
 import { taskPrompt } from './messages.ts';
@@ -97,7 +96,7 @@ export class Runs {
   }
 
   /** Resolves once the run is stored. A request id that was seen before gives that first run. */
-  async send(request: SendRequest & { request_id: string }, caller: Caller): Promise<Run> {
+  async send(request: Submission, caller: Caller): Promise<Run> {
     const { request_id: requestId } = request;
     const earlier = this.#resources.store.byRequest(requestId);
     if (earlier) return this.find({ run_id: earlier.id }, caller);
@@ -111,7 +110,7 @@ export class Runs {
     return admission;
   }
 
-  async #admit(request: SendRequest & { request_id: string }, caller: Caller): Promise<Run> {
+  async #admit(request: Submission, caller: Caller): Promise<Run> {
     if (this.#active.size + this.#admitting.size >= MAX_ACTIVE_RUNS) {
       throw new ForemanError(
         'conflict',
@@ -119,7 +118,9 @@ export class Runs {
       );
     }
     const { run, host, switchTo } = await admit(request, caller, this.#resources);
-    run.prompts = [{ ...taskPrompt(run.task, run.sender), steer: run.mode === 'steer', model: switchTo }];
+    if (run.batch) run.batch.model = switchTo;
+    else
+      run.prompts = [{ ...taskPrompt(run.task, run.sender), steer: run.mode === 'steer', model: switchTo }];
     const [leader] = this.active(run.sessionId);
     let conductor: Conductor | undefined;
     try {
@@ -141,6 +142,12 @@ export class Runs {
       throw new ForemanError(
         'conflict',
         `A read-only message cannot steer ${leader.run.id}, which may write. Send it as a followup.`,
+      );
+    }
+    if (leader.run.batch) {
+      throw new ForemanError(
+        'conflict',
+        `${leader.run.id} is a batch. Steer one of its tasks by the session_id that its status shows.`,
       );
     }
     const { task, prompts } = leader.run;
@@ -176,7 +183,7 @@ export class Runs {
   }
 
   #enqueue(run: Run, env: Record<string, string>, host?: ConnectedHost): Conductor {
-    const conductor = new Conductor(run, env, this.#resources, this.#audience, host);
+    const conductor = new Conductor(run, env, { ...this.#resources, runs: this }, this.#audience, host);
     this.#active.set(run.id, conductor);
     if (this.#stopping) conductor.stop(this.#stopping);
     this.active(run.sessionId)[0]?.start();

@@ -1,4 +1,5 @@
 // A run's life: prepare, then work and measure until nothing is left to repair. It goes on from any stored stage.
+import { gather } from './batch/gather.ts';
 import type { RunContext } from './context.ts';
 import { measure, repairFor } from './measure.ts';
 import { lastSnapshot, type Ending } from './run.ts';
@@ -21,6 +22,8 @@ async function measureUndisturbed(context: RunContext, disturbed: () => boolean)
 
 export async function advance(context: RunContext): Promise<Ending> {
   const { run } = context;
+  const gathered = run.batch && !run.batch.gathered ? await gather(context, run.batch) : undefined;
+  if (gathered) return gathered;
   if (run.stage === 'preparing') await prepare(context);
   for (;;) {
     if (run.stage === 'working') {

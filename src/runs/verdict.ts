@@ -1,4 +1,5 @@
 import { plural } from '../shared/text.ts';
+import { batchDoubts } from './batch/batch.ts';
 import type { Requirement, Run } from './run.ts';
 
 export type Verdict = 'verified' | 'rejected' | 'unverified';
@@ -9,7 +10,9 @@ export const requirementsOf = ({ evidence: { review } }: Run): Requirement[] =>
 function reasonsToReject(run: Run): string[] {
   const failed = run.evidence.checks.filter(({ outcome, chosen }) => outcome === 'failed' && !chosen).length;
   const unmet = requirementsOf(run).filter(({ status }) => status === 'unmet').length;
+  const nothingMerged = run.batch?.kind === 'batch' && !run.batch.tasks.some(({ merged }) => merged);
   return [
+    nothingMerged && 'no task could be merged',
     failed > 0 && `${plural(failed, 'check')} failed`,
     unmet > 0 && `${plural(unmet, 'requirement')} unmet`,
   ].filter((reason) => reason !== false);
@@ -20,6 +23,7 @@ function reasonsToDoubt(run: Run): string[] {
   const open = flags.filter(({ closed }) => closed === undefined).length;
   const unclear = requirementsOf(run).filter(({ status }) => status === 'unclear').length;
   return [
+    ...batchDoubts(run.batch),
     checks.length === 0 && 'no check ran',
     checks.some(({ outcome }) => outcome === 'could_not_run') && 'a check could not run',
     checks.some(({ outcome }) => outcome === 'failed') && 'a check that we chose fails',
@@ -45,5 +49,7 @@ export function verdictOf(run: Run): { verdict: Verdict; reasons: string[] } {
 }
 
 /** Whether an unverified run has something that a person must look at. */
-export const needsAPerson = ({ evidence }: Run): boolean =>
-  evidence.flags.some(({ closed }) => closed === undefined) || evidence.checks.some(({ passed }) => !passed);
+export const needsAPerson = ({ evidence, batch }: Run): boolean =>
+  batchDoubts(batch).length > 0 ||
+  evidence.flags.some(({ closed }) => closed === undefined) ||
+  evidence.checks.some(({ passed }) => !passed);

@@ -41,10 +41,11 @@ function hintFor(result: RunResult, { caller }: DaemonContext): string {
 
 /** The run as it stands, with what the caller can do next. */
 export function describeRun(id: string, context: DaemonContext): RunResult {
-  const { runs } = context.services;
+  const { runs, copies } = context.services;
   const run = runs.get(id);
   const leader = runs.leaderOf(run);
   const result: RunResult = runResult(run, leader);
+  result.isolation = copies.describe(leader);
   if (hasEnded(leader)) {
     return leader.state === 'completed'
       ? result

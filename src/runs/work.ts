@@ -5,6 +5,7 @@ import { ForemanError } from '../shared/errors.ts';
 import { clip, oneLine } from '../shared/text.ts';
 import { takeBaselines } from './checks.ts';
 import type { RunContext } from './context.ts';
+import { setUpCopy } from './isolation/setup.ts';
 import type { Ending } from './run.ts';
 import { takeSnapshot } from './spans.ts';
 
@@ -31,6 +32,8 @@ export async function prepare(context: RunContext): Promise<void> {
   const { run, host, signal, store } = context;
   const { sessionId, task } = run;
   if (run.mode !== 'steer' && run.workspace === undefined) await untilSessionIsFree(context);
+
+  await setUpCopy(context);
 
   // An earlier run that lost its host could not lift its read-only setting.
   const leftOver = store.lastStartedIn(sessionId)?.accessBefore;

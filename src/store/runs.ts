@@ -1,7 +1,7 @@
 import { join, sep } from 'node:path';
 import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
 import type { Tokens } from '../harness/host.ts';
-import type { Baseline, Run } from '../runs/run.ts';
+import { projectOf, type Baseline, type Run } from '../runs/run.ts';
 import { openDatabase, transaction } from './database.ts';
 
 const MIGRATIONS = [
@@ -90,7 +90,7 @@ export class RunStore {
             run.id,
             model,
             run.endedAt,
-            run.cwd,
+            projectOf(run),
             input,
             cached,
             output,

@@ -6,7 +6,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MAX_KEPT_BYTES } from '../../src/evidence/snapshots/limits.ts';
 import { reversed, updatesOf } from '../../src/evidence/snapshots/versions.ts';
-import { lastWrite, rollBackUnfinished, writeAll } from '../../src/evidence/snapshots/write.ts';
+import { rollBackUnfinished, writeAll } from '../../src/evidence/snapshots/write.ts';
 import { mergeText } from '../../src/runs/isolation/merge-text.ts';
 import { planMerge } from '../../src/runs/isolation/merge.ts';
 import { project } from '../snapshots/support.ts';
@@ -128,9 +128,11 @@ posix('writing changes backwards, then forwards, gives back each state exactly',
   await fc.assert(
     fc.asyncProperty(state, state, async (first, second) => {
       const [before, after] = [await become(first), await become(second)];
-      await write((await p.store.changes([{ before, after }])).flatMap(updatesOf).map(reversed));
+      const written = await write(
+        (await p.store.changes([{ before, after }])).flatMap(updatesOf).map(reversed),
+      );
       expect(await p.store.take(p.folder)).toBe(before);
-      await write(lastWrite(p.store.objects, 'w').map(reversed));
+      await write(written.map(reversed));
       expect(await p.store.take(p.folder)).toBe(after);
     }),
     { seed: 1 },

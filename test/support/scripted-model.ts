@@ -9,7 +9,7 @@ export const call = (name, input) => ({ calls: [{ name, input }] });
 export const write = (path, content) => call('write', { file_path: path, content });
 export const shell = (command, options = {}) =>
   call(process.platform === 'win32' ? 'pwsh' : 'bash', { description: 'Run a command', command, ...options });
-export const httpError = (status, message) => ({ status, message });
+export const httpError = (status, message, headers) => ({ status, message, headers });
 /** A step that never answers, as a stalled API does. */
 export const stall = () => new Promise(() => {});
 
@@ -96,7 +96,7 @@ export async function startScriptedModel() {
     requests.push(request);
     const reply = await replyTo(request);
     if (!reply.status) return stream(response, body.model, reply);
-    response.writeHead(reply.status, { 'content-type': 'application/json' });
+    response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers });
     response.end(JSON.stringify({ type: 'error', error: { type: 'api_error', message: reply.message } }));
   }
 

@@ -1,4 +1,5 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
+import { sep } from 'node:path';
 import { ForemanError } from '../../shared/errors.ts';
 import type { FileChange, FileState, FolderView, SnapshotId, Span } from '../types.ts';
 import { changesOver, loadFile } from './changes.ts';
@@ -10,6 +11,7 @@ import { ifAvailable, statOf } from './read.ts';
 import { type RuleBook, RuleReader } from './rules.ts';
 import { Scan } from './scan.ts';
 import { compareTrees, entryFinder, loadSnapshot } from './tree.ts';
+import { rollBackUnfinished } from './write.ts';
 
 /** Pictures of folders, and what changed between them. One process at a time may use a directory. */
 export class SnapshotStore {
@@ -18,6 +20,7 @@ export class SnapshotStore {
   readonly #closing = new AbortController();
   readonly #active = new Set<Promise<unknown>>();
   #pruning: Promise<unknown> = Promise.resolve();
+  #writing: Promise<unknown> = Promise.resolve();
   #opened: { objects: Objects; reader: RuleReader } | undefined;
 
   constructor(directory: string, retention: Retention = { days: RETENTION_DAYS, bytes: MAX_STORE_BYTES }) {
@@ -70,6 +73,24 @@ export class SnapshotStore {
   use<T>(work: (objects: Objects) => Work<T>, signal?: AbortSignal): Promise<T> {
     const objects = this.objects;
     return this.#track(() => objects.run(work(objects), signal));
+  }
+
+  /** Gives work that looks at a user's folder and then writes to it a turn of its own. */
+  writing<T>(work: () => Promise<T>): Promise<T> {
+    const turn = this.#writing.then(work);
+    this.#writing = Promise.allSettled([turn]);
+    return turn;
+  }
+
+  /** Takes back the writes that a crash cut short. Call it once, before any other. */
+  async recover(): Promise<void> {
+    if (existsSync(this.#directory)) await this.writing(() => this.use(rollBackUnfinished));
+  }
+
+  /** Drops what is remembered of a folder that is gone. Its snapshots stay. */
+  forget(folder: string): void {
+    const prefix = JSON.stringify(folder + sep).slice(0, -1);
+    this.objects.sql('DELETE FROM scans WHERE path >= ? AND path < ?').run(prefix, `${prefix}\u{10FFFF}`);
   }
 
   /** Drops the snapshots that are past their retention or do not fit, except for `keep`. Cheap when none is due. */

@@ -10,7 +10,7 @@ import { within } from './within.ts';
 /** Why a path cannot be updated. */
 export interface Obstacle {
   path: string;
-  reason: 'changed' | 'blocked' | 'not_kept';
+  why: string;
 }
 
 /** `.git` as any file system may read a name. */
@@ -40,11 +40,14 @@ export function* findObstacles(objects: Objects, folder: string, updates: Update
     yield;
     const current = to && !stays(path) ? from : capture(objects, join(folder, path));
     if (sameVersion(current, to)) continue;
-    if (!sameVersion(current, from)) obstacles.push({ path, reason: 'changed' });
+    if (!sameVersion(current, from)) obstacles.push({ path, why: 'changed since' });
     else if (GIT_DIRECTORY.test(path.replaceAll(/\p{Cf}/gu, '')) || (to && !current && isBlocked(path))) {
-      obstacles.push({ path, reason: 'blocked' });
+      obstacles.push({ path, why: 'a link, a file, a folder or .git is in the way' });
     } else if ([from, to].some((version) => version && !isKept(version.hash))) {
-      obstacles.push({ path, reason: 'not_kept' });
+      obstacles.push({
+        path,
+        why: 'its contents were too large to keep, or are gone after their retention time',
+      });
     }
   }
   return obstacles;
@@ -60,11 +63,14 @@ export interface Write {
   keepFoldersFrom?: number;
 }
 
-/** Makes every update or none, and never through a link. The record that it leaves lets a crash be rolled back. */
+/**
+ * Makes every update or none, and never through a link. Returns those that were not made already.
+ * The record that it leaves lets a crash be rolled back.
+ */
 export function* writeAll(
   objects: Objects,
   { owner, folder, updates, keepFoldersFrom = 0 }: Write,
-): Work<void> {
+): Work<Update[]> {
   const { lastInsertRowid } = objects
     .sql('INSERT INTO writes VALUES (?, ?, ?, ?, 0)')
     .run(owner, folder, JSON.stringify(updates), Date.now());
@@ -86,12 +92,14 @@ export function* writeAll(
   objects
     .sql('UPDATE writes SET finished = 1, updates = ? WHERE rowid = ?')
     .run(JSON.stringify(done), lastInsertRowid);
+  return done;
 }
 
 /** What the owner's latest write changed, for as long as contents are kept. */
 export function lastWrite(objects: Objects, owner: string): Update[] | undefined {
+  // Repeating a write changes nothing, and must not hide the one that did.
   const row = objects
-    .sql('SELECT updates FROM writes WHERE owner = ? AND finished ORDER BY rowid DESC')
+    .sql("SELECT updates FROM writes WHERE owner = ? AND finished ORDER BY updates = '[]', rowid DESC")
     .get(owner);
   return row && (JSON.parse(String(row.updates)) as Update[]);
 }

@@ -10,7 +10,8 @@ const LISTED_TESTS = 5;
 /** Text from a worker or its files is set off, so that no line of it can pass for one of ours. */
 export const quoted = (text: string): string => text.trim().replaceAll(/^/gm, '  | ');
 
-const name = (path: string) => (/[\p{Cc}\u2028\u2029]/u.test(path) ? JSON.stringify(path) : path);
+export const fileName = (path: string): string =>
+  /[\p{Cc}\u2028\u2029]/u.test(path) ? JSON.stringify(path) : path;
 
 export function changeSection(heading: string, lists: ChangeLists | undefined): Section {
   if (!lists) return { items: [] };
@@ -32,12 +33,12 @@ export function changeSection(heading: string, lists: ChangeLists | undefined): 
       .map((detail) => ` ${detail}`)
       .join('');
   const items = [
-    ...lists.deleted.map((path) => `  D ${name(path)}`),
+    ...lists.deleted.map((path) => `  D ${fileName(path)}`),
     ...lists.renamed.map(
-      (change) => `  R ${name(change.from ?? '')} -> ${name(change.path)}${details(change)}`,
+      (change) => `  R ${fileName(change.from ?? '')} -> ${fileName(change.path)}${details(change)}`,
     ),
-    ...lists.modified.map((change) => `  M ${name(change.path)}${details(change)}`),
-    ...lists.created.map((change) => `  A ${name(change.path)}${details(change)}`),
+    ...lists.modified.map((change) => `  M ${fileName(change.path)}${details(change)}`),
+    ...lists.created.map((change) => `  A ${fileName(change.path)}${details(change)}`),
   ];
   return {
     heading: `${heading} ${plural(items.length, 'file')} (+${lists.lines_added} -${lists.lines_removed}):`,
@@ -46,7 +47,7 @@ export function changeSection(heading: string, lists: ChangeLists | undefined): 
 }
 
 const commandOf = ({ command, directory, chosen }: CheckResult) =>
-  `${clip(oneLine(command), 200)}${directory ? ` in ${name(directory)}` : ''}${chosen ? ' (chosen by us)' : ''}`;
+  `${clip(oneLine(command), 200)}${directory ? ` in ${fileName(directory)}` : ''}${chosen ? ' (chosen by us)' : ''}`;
 
 function describeProblem(check: CheckResult): string {
   const {
@@ -89,8 +90,8 @@ function citationText(citation: Citation | null): string {
   if (!citation) return '';
   if ('check' in citation) return ` [check ${clip(oneLine(citation.check), 80)}]`;
   return 'change' in citation
-    ? ` [changed ${name(citation.change)}]`
-    : ` [${name(citation.path)}:${citation.line}]`;
+    ? ` [changed ${fileName(citation.change)}]`
+    : ` [${fileName(citation.path)}:${citation.line}]`;
 }
 
 /** What went wrong, worst first. */
@@ -109,7 +110,9 @@ export function problemSections({ checks, flags, requirements, review, review_er
     {
       items: flags
         .filter(({ closed }) => closed === undefined)
-        .map(({ kind, path, excerpt }) => `Flag ${kind}: ${name(path)}${excerpt && `\n${quoted(excerpt)}`}`),
+        .map(
+          ({ kind, path, excerpt }) => `Flag ${kind}: ${fileName(path)}${excerpt && `\n${quoted(excerpt)}`}`,
+        ),
     },
     { items: review_error === undefined ? [] : [`Review could not run: ${oneLine(review_error)}`] },
   ];
@@ -128,7 +131,7 @@ export function proofSections({ checks, flags, requirements }: Evidence): Sectio
     },
     {
       items: flags.flatMap(({ kind, path, closed }) =>
-        closed === undefined ? [] : [`Flag closed by the reviewer, ${kind}: ${name(path)} (${closed})`],
+        closed === undefined ? [] : [`Flag closed by the reviewer, ${kind}: ${fileName(path)} (${closed})`],
       ),
     },
   ];

@@ -1,6 +1,7 @@
 import type { RunResult } from '../../runs/result.ts';
 import { formatDuration } from '../../shared/duration.ts';
 import { clip, oneLine, plural } from '../../shared/text.ts';
+import { isolationSection, taskSection } from './batch.ts';
 import { fitSections, joinSections, type Section } from './budget.ts';
 import { changeSection, problemSections, proofSections, quoted } from './evidence.ts';
 
@@ -72,10 +73,12 @@ function sectionsOf(result: RunResult, longest: number): Section[] {
     { items: notes(result) },
     { heading: 'Recent events:', items: events },
   ];
-  if (!verdict) return running;
+  if (!verdict) return [...running, taskSection(result)];
   const changes = changeSection('Changed', evidence.changes);
   return [
     ...running.slice(0, 1),
+    isolationSection(result),
+    taskSection(result),
     ...problemSections(evidence),
     changes.items.length > 0 ? changes : { items: ['No file changed.'] },
     changeSection('While the worker was idle, someone else changed', evidence.person_changes),

@@ -8,6 +8,7 @@ import { ifAvailable, readRegularFile, statOf } from '../../evidence/snapshots/r
 import { CACHE_FOLDERS } from '../../evidence/snapshots/rules.ts';
 import { createFile } from '../../evidence/snapshots/versions.ts';
 import { isInside } from '../../shared/paths.ts';
+import { repoint } from './repoint.ts';
 
 /** An ignored folder within both limits is copied whole. */
 const SMALL_FOLDER = { files: 2000, bytes: 64 * 1024 * 1024 };
@@ -72,18 +73,7 @@ export class IgnoredFiles {
   #repointed(data: Buffer): Buffer {
     if (isBinary(data)) return data;
     const bytes = (path: string) => Buffer.from(path).toString('latin1');
-    let text = data.toString('latin1');
-    for (const separator of new Set([sep, '/', sep === '/' ? sep : sep + sep])) {
-      const [from = '', to = ''] = [this.#origin, this.#copy].map((path) =>
-        bytes(path).replaceAll(sep, separator),
-      );
-      const literal = from.replaceAll(
-        /\W/g,
-        (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`,
-      );
-      text = text.replaceAll(new RegExp(`(?<![\\w.])${literal}(?![\\w.\\x80-\\xff-])`, 'g'), () => to);
-    }
-    return Buffer.from(text, 'latin1');
+    return Buffer.from(repoint(data.toString('latin1'), bytes(this.#origin), bytes(this.#copy)), 'latin1');
   }
 
   #link(source: string, target: string): void {

@@ -8,7 +8,6 @@ import { mergeText } from './merge-text.ts';
 
 export interface Conflict {
   path: string;
-  /** Completes "the file was ...". */
   why: string;
   /** The file with conflict markers in it, where it is text. */
   marked?: Update;
@@ -18,12 +17,6 @@ export interface Merge {
   updates: Update[];
   conflicts: Conflict[];
 }
-
-const OBSTACLES = {
-  changed: 'changed just now',
-  blocked: 'in the way of a link, file or folder, or inside .git',
-  not_kept: 'too large to carry over',
-};
 
 /** Works out how to bring changes that were made in `source` into `folder` as it is now. Writes nothing there. */
 export function* planMerge(
@@ -57,7 +50,7 @@ export function* planMerge(
   for (const { path, from } of changes) if (from !== undefined && stopped.has(path)) stopped.add(from);
   return {
     updates: updates.filter(({ path }) => !stopped.has(path)),
-    conflicts: [...conflicts, ...obstacles.map(({ path, reason }) => ({ path, why: OBSTACLES[reason] }))],
+    conflicts: [...conflicts, ...obstacles],
   };
 }
 
