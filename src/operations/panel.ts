@@ -2,8 +2,7 @@
 import { z } from 'zod';
 import { doubaoSettings } from '../doubao/settings.ts';
 import { identifier } from './fields.ts';
-import { operation, type DaemonContext, type Operation } from './operation.ts';
-import { setup, uninstall } from './setup.ts';
+import { operation } from './operation.ts';
 
 export const panelOverview = operation({
   name: 'panel_overview',
@@ -11,50 +10,6 @@ export const panelOverview = operation({
   input: z.strictObject({ seen: identifier.optional() }),
   effect: 'changes',
   handle: ({ seen }, { services, caller, signal }) => services.overview.next(seen, caller, signal),
-});
-
-/** The panel has no process of its own, so the daemon runs for it what a terminal would run itself. */
-async function runHere<Schema extends z.ZodObject, Output>(
-  local: Operation<Schema, Output>,
-  input: z.input<Schema>,
-  context: DaemonContext,
-): Promise<Output> {
-  const { Client } = await import('../daemon/client.ts');
-  const client = new Client(context.services.home);
-  try {
-    return await client.call(local, input, context);
-  } finally {
-    client.close();
-  }
-}
-
-const choice = z.boolean().optional();
-
-export const panelSetup = operation({
-  name: 'panel_setup',
-  description: "Show setup's clients and choices, or change one.",
-  input: z.strictObject({
-    change: z
-      .strictObject({
-        clients: z.array(identifier).max(1).optional(),
-        approve: choice,
-        replace: choice,
-        skill: choice,
-        path: choice,
-      })
-      .optional(),
-  }),
-  effect: 'changes',
-  handle: ({ change }, context) =>
-    runHere(setup, change ? { ...change, yes: true } : { list: true }, context),
-});
-
-export const panelUninstall = operation({
-  name: 'panel_uninstall',
-  description: 'Remove what setup made, keeping run records.',
-  input: z.strictObject({}),
-  effect: 'destroys',
-  handle: (_input, context) => runHere(uninstall, { yes: true }, context),
 });
 
 export const panelDoubaoSettings = operation({

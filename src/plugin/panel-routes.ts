@@ -1,23 +1,19 @@
 // The panel's way to the daemon: a relay, on Harness's own port, for the page that is signed in to Harness.
-import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { homedir } from 'node:os';
 import { json } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { callDaemon } from '../daemon/calls.ts';
 import type { Overview } from '../overview/types.ts';
-import { thisMachine } from '../setup/machine.ts';
 import { readNotice } from '../setup/notice.ts';
-import { findRuntime } from '../setup/runtime.ts';
 import { travellingEnvironment } from '../shared/environment.ts';
 import { codeOf, ForemanError, messageOf, toForemanError } from '../shared/errors.ts';
 import { foremanHome } from '../shared/home.ts';
 import type { DaemonLine } from './daemon-line.ts';
 import { guarded } from './guard.ts';
 import { service, type Context } from './harness-api.ts';
-import { ALLOWED, PANEL_ROUTE, type Push } from './panel-protocol.ts';
+import { runCommand, whenInstalled } from './install.ts';
+import { ALLOWED, PANEL_ROUTE, SETUP_CHOICES, type Commands, type Push } from './panel-protocol.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;
 
@@ -40,24 +36,20 @@ function call<Output>(
   return callDaemon(link, { callId: randomUUID(), name, input }, context);
 }
 
-/** Harness's own executable is not Node, so a Node is found and given a command that needs the daemon. */
-async function startDaemon(line: DaemonLine): Promise<object> {
-  if (line.link) return {};
-  const runtime = await findRuntime(thisMachine());
-  if (!runtime)
-    throw new ForemanError(
-      'unavailable',
-      'No Node 22.19 or 24 and later was found. Install it from nodejs.org.',
-    );
-  const cli = fileURLToPath(new URL('cli.js', import.meta.url));
-  const env = { ...travellingEnvironment(), ...runtime.env };
-  await promisify(execFile)(runtime.command, [cli, 'runs', '--limit', '1'], {
-    env,
-    cwd: homedir(),
-    windowsHide: true,
-  });
-  return {};
-}
+const COMMAND_LINES: Record<keyof Commands, (input: Record<string, unknown>) => string[]> = {
+  start: () => ['daemon', 'start'],
+  doctor: () => ['doctor'],
+  list: () => ['setup', '--list'],
+  register: ({ client }) => ['setup', '--yes', `--client=${String(client)}`],
+  choose({ choice, on }) {
+    const known = SETUP_CHOICES.find((name) => name === choice);
+    if (!known)
+      throw new ForemanError('invalid_input', `The choice must be one of ${SETUP_CHOICES.join(', ')}.`);
+    // `--auto` keeps a choice from also registering other clients, but an older bridge may be in any of them.
+    return ['setup', '--yes', `--${on ? '' : 'no-'}${known}`, ...(known === 'replace' ? [] : ['--auto'])];
+  },
+  uninstall: () => ['uninstall', '--yes'],
+};
 
 async function relay(
   line: DaemonLine,
@@ -65,34 +57,51 @@ async function relay(
   request: IncomingMessage,
   signal: AbortSignal,
 ): Promise<unknown> {
-  if (name === 'start') return startDaemon(line);
-  if (!Object.hasOwn(ALLOWED, name)) throw new ForemanError('refused', `The panel may not call "${name}".`);
   if (!(Number(request.headers['content-length']) <= MAX_BODY_BYTES)) {
     throw new ForemanError(
       'invalid_input',
       `The request needs a Content-Length of at most ${MAX_BODY_BYTES}.`,
     );
   }
-  return call(line, name, await json(request), signal);
+  const input = await json(request);
+  if (Object.hasOwn(ALLOWED, name)) return call(line, name, input, signal);
+  const commandLine = new Map(Object.entries(COMMAND_LINES)).get(name);
+  if (!commandLine) throw new ForemanError('refused', `The panel may not call "${name}".`);
+  const output = await runCommand<{ error?: string; findings?: unknown }>(commandLine(Object(input)));
+  // Doctor's report has an `error` too, when it has found a problem.
+  if (output.error && !('findings' in output)) throw new ForemanError('unavailable', output.error);
+  return output;
 }
 
-async function stream(line: DaemonLine, response: ServerResponse, signal: AbortSignal): Promise<void> {
+async function stream(
+  ctx: Context,
+  line: DaemonLine,
+  response: ServerResponse,
+  signal: AbortSignal,
+): Promise<void> {
   response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-store' });
-  const push = (event: Push): unknown => response.write(`data: ${JSON.stringify(event)}\n\n`);
+  const push = (event: Push): unknown =>
+    signal.aborted || response.write(`data: ${JSON.stringify(event)}\n\n`);
+  const pushNotice = (): void => {
+    const notice = readNotice(foremanHome());
+    // Older news was shown by the Harness that was open then.
+    if (notice && Date.parse(notice.at) > performance.timeOrigin) push({ notice });
+  };
+  void whenInstalled().then(guarded(ctx, pushNotice));
+  const backend = process.env.DSH_FOREMAN_WINDOWLESS ? 'headless' : 'host';
   let seen: string | undefined;
   while (!signal.aborted) {
-    const notice = readNotice(foremanHome());
-    // Older news was shown by the Harness that made it.
-    if (notice && Date.parse(notice.at) > performance.timeOrigin) push({ notice });
+    const { link } = line;
+    // A new daemon may be a new version.
+    if (seen === undefined) guarded(ctx, pushNotice)();
     try {
       const overview = await call<Overview>(line, 'panel_overview', { seen }, signal);
       seen = overview.revision;
-      push({ overview });
+      push({ overview, backend });
     } catch (error) {
       seen = undefined;
       push(codeOf(error) === 'disconnected' ? { stopped: true } : { error: messageOf(error) });
-      const failed = line.link;
-      await line.changes.until(() => line.link !== undefined && line.link !== failed, signal);
+      await line.changes.until(() => line.link !== undefined && line.link !== link, signal);
     }
   }
 }
@@ -111,7 +120,7 @@ async function serve(
   const closed = new AbortController();
   response.on('close', () => closed.abort());
   const name = request.url?.slice(`/${PANEL_ROUTE}/`.length) ?? '';
-  if (request.method === 'GET' && name === 'events') return stream(line, response, closed.signal);
+  if (request.method === 'GET' && name === 'events') return stream(ctx, line, response, closed.signal);
   if (request.method !== 'POST') return reply(405, { error: 'Use POST.' });
   try {
     reply(200, await relay(line, name, request, closed.signal));

@@ -40,11 +40,12 @@ function InstallNotice() {
       <p>
         {news.outcome === 'registered' ? words.notice.registered(news.clients) : words.notice[news.outcome]}
       </p>
-      {news.problems.map((problem) => (
-        <p key={problem} className="dshf-muted">
-          {problem}
-        </p>
-      ))}
+      {news.outcome === 'failed' &&
+        news.problems.map((problem) => (
+          <p key={problem} className="dshf-muted">
+            {problem}
+          </p>
+        ))}
       <button className="dshf-button" onClick={dismiss}>
         {words.notice.dismiss}
       </button>

@@ -1,11 +1,11 @@
 import { useEffect, useRef, type KeyboardEvent } from 'react';
-import { live, startDaemon } from './api.ts';
+import { call, live } from './api.ts';
 import { DoubaoTab } from './doubao/tab.tsx';
 import { useWords } from './language.ts';
 import { place, TABS } from './navigation.ts';
 import { RunsTab } from './runs/tab.tsx';
 import { StatusTab } from './status/tab.tsx';
-import { Action, Loaded, Problem } from './ui.tsx';
+import { Action, Loaded } from './ui.tsx';
 
 export function Page() {
   const words = useWords();
@@ -38,21 +38,16 @@ export function Page() {
         </div>
       </header>
       <div className="dshf-body" role="tabpanel" aria-label={words.tabs[tab]}>
-        {stopped ? (
+        {tab === 'status' ? (
+          <StatusTab />
+        ) : stopped ? (
           <div className="dshf-empty">
             <h2>{words.stopped}</h2>
-            <Problem text={error} />
-            <Action label={words.start} look="primary" run={startDaemon} />
+            <Action label={words.start} look="primary" run={() => call('start', {})} />
           </div>
         ) : (
           <Loaded from={{ value: overview, error }}>
-            {(now) =>
-              ({
-                runs: <RunsTab overview={now} />,
-                status: <StatusTab />,
-                doubao: <DoubaoTab overview={now} />,
-              })[tab]
-            }
+            {(now) => (tab === 'runs' ? <RunsTab overview={now} /> : <DoubaoTab overview={now} />)}
           </Loaded>
         )}
       </div>

@@ -1,4 +1,4 @@
-import { call } from '../api.ts';
+import { call, live } from '../api.ts';
 import { compact } from '../format.ts';
 import { useWords } from '../language.ts';
 import { Loaded, Section, useLoaded } from '../ui.tsx';
@@ -20,7 +20,7 @@ function lastDays(): { key: string; date: Date }[] {
 
 export function UsageChart() {
   const words = useWords();
-  const usage = useLoaded('usage', () => call('dsh_usage', { days: DAYS }));
+  const usage = useLoaded(String(live.use().stopped), () => call('dsh_usage', { days: DAYS }));
   const total = usage.value && (
     <span className="dshf-facts">{words.tokens(compact(tokensIn(usage.value.total), words))}</span>
   );

@@ -122,6 +122,7 @@ export const en = {
         'Removes its entries, which compete with ours. A backup is kept.',
       ],
     },
+    replace: 'Replace',
     uninstall: 'Uninstall',
     uninstallHint: 'Removes what dsh-foreman added to your clients and Harness. Run records stay.',
     uninstallQuestion: 'Remove dsh-foreman from your clients and from Harness?',
@@ -136,6 +137,7 @@ export const en = {
     no_runtime:
       'dsh-foreman needs Node 22.19 or 24 and later, and registered nothing. Install Node from nodejs.org and restart Harness.',
     updated: 'dsh-foreman was updated, and the new version now runs the tasks.',
+    updated: 'dsh-foreman has been updated. Restart Harness when it suits you, to update this panel too.',
     failed: 'dsh-foreman could not finish setting itself up.',
     dismiss: 'Got it',
   },

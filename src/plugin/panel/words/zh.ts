@@ -116,6 +116,7 @@ export const zh: Words = {
       path: ['把命令加入 PATH', '可以在终端里直接输入 dsh-foreman。'],
       replace: ['替换旧的桥接工具', '移除它与本工具冲突的配置项，并保留备份。'],
     },
+    replace: '替换',
     uninstall: '卸载',
     uninstallHint: '移除 dsh-foreman 在客户端和 Harness 中添加的内容，任务记录会保留。',
     uninstallQuestion: '要从客户端和 Harness 中移除 dsh-foreman 吗？',
@@ -129,6 +130,7 @@ export const zh: Words = {
     no_runtime:
       'dsh-foreman 需要 Node 22.19 或 24 及以上版本，因此没有注册任何客户端。请从 nodejs.org 安装 Node，再重启 Harness。',
     updated: 'dsh-foreman 已更新，任务现由新版本执行。',
+    updated: 'dsh-foreman 已更新。方便时重启 Harness，这个面板也会随之更新。',
     failed: 'dsh-foreman 未能完成自动安装。',
     dismiss: '知道了',
   },
