@@ -54,7 +54,7 @@ export async function startStandIn(world) {
     DOUBAO_BIN: join(world.scratch, 'no-such-app'),
   };
   return {
-    port,
+    env,
     page,
     doubao: (args, options) =>
       world.cli(['doubao', ...args], { ...options, env: { ...env, ...options?.env } }),

@@ -6,7 +6,7 @@ import { openHarness } from '../support/harness.ts';
 import { connectMcp, runIdIn } from '../support/mcp.ts';
 import { call, say, shell } from '../support/scripted-model.ts';
 import { createWorld } from '../support/world.ts';
-import { heldStep, launchBrowser, openWindow, showSession } from './window.ts';
+import { heldStep, launchBrowser, openWindow, showSession, soon } from './window.ts';
 
 let world, harness, browser, page, cwd, claude;
 beforeAll(async () => {
@@ -25,7 +25,6 @@ const askColour = call('ask_user_question', {
   questions: [{ id: 'colour', question: 'Which colour?', options: [{ label: 'Red' }, { label: 'Blue' }] }],
 });
 const repeatAnswer = ({ last }) => say(`Heard ${last}`);
-const soon = { timeout: 30_000 };
 
 test('a delegated task appears in the open window while it runs, and its reply follows', async () => {
   const reply = heldStep(say('The live reply'));

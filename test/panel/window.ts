@@ -21,6 +21,8 @@ export async function openWindow(browser, url, options) {
   return page;
 }
 
+export const soon = { timeout: 30_000 };
+
 export const badgeOf = (page) => page.getByRole('button', { name: /^Foreman/ });
 
 /** Opens the panel at the run or task with this title, and returns its details. */

@@ -136,7 +136,6 @@ export const en = {
         : 'dsh-foreman is installed. It found no client to register with.',
     no_runtime:
       'dsh-foreman needs Node 22.19 or 24 and later, and registered nothing. Install Node from nodejs.org and restart Harness.',
-    updated: 'dsh-foreman was updated, and the new version now runs the tasks.',
     updated: 'dsh-foreman has been updated. Restart Harness when it suits you, to update this panel too.',
     failed: 'dsh-foreman could not finish setting itself up.',
     dismiss: 'Got it',

@@ -129,7 +129,6 @@ export const zh: Words = {
         : 'dsh-foreman 已安装，但没有找到可注册的客户端。',
     no_runtime:
       'dsh-foreman 需要 Node 22.19 或 24 及以上版本，因此没有注册任何客户端。请从 nodejs.org 安装 Node，再重启 Harness。',
-    updated: 'dsh-foreman 已更新，任务现由新版本执行。',
     updated: 'dsh-foreman 已更新。方便时重启 Harness，这个面板也会随之更新。',
     failed: 'dsh-foreman 未能完成自动安装。',
     dismiss: '知道了',
