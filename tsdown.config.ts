@@ -31,6 +31,7 @@ const page = {
 
 export default defineConfig([
   { ...common, entry: { cli: 'src/main.ts' } },
+  { ...common, entry: { 'dsh-turn-hook': 'src/callbacks/turns/hook.ts' } },
   { ...common, entry: { plugin: 'src/plugin/index.ts' } },
   page,
 ]);

@@ -91,7 +91,7 @@ export async function execute(
       output = await client.call(wait, { run_id: (output as { run_id: string }).run_id }, context);
     }
     const text = textOf(operation, output, manner);
-    if (text !== '') console.log(text);
+    if (text !== '') console[operation.isDiagnostic?.(output) ? 'error' : 'log'](text);
     process.exitCode = operation.exitCode?.(output) ?? 0;
   } finally {
     const note = client.takeNote();

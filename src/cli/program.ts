@@ -12,8 +12,15 @@ const GROUPS: Record<string, string> = {
   doubao: "Drive the user's Doubao desktop app.",
 };
 
-/** The MCP server is a face of its own, so it is no operation. */
-function addMcpCommand(program: CliCommand): void {
+/** The MCP server and the ACP agent are faces of their own, so they are no operations. */
+function addFaceCommands(program: CliCommand): void {
+  program
+    .command('acp')
+    .description('Be an ACP agent over standard input and output.')
+    .action(async () => (await import('../acp/agent.ts')).serve());
+  program
+    .command('channel', { hidden: true })
+    .action(async () => (await import('../mcp/channel.ts')).serve());
   program
     .command('mcp')
     .description('Serve MCP over standard input and output.')
@@ -65,7 +72,7 @@ export function buildProgram(operations: Operation[], isWanted: (command: Comman
     .configureOutput({ outputError() {} });
   for (const { operation, command } of commandsOf(operations))
     addCommand(program, operation, command, isWanted(command));
-  addMcpCommand(program);
+  addFaceCommands(program);
   return program;
 }
 
@@ -90,7 +97,11 @@ export async function main(args: string[]): Promise<void> {
   const program = buildProgram(operations, isWanted);
   try {
     if (words.length === 0) program.outputHelp();
-    else await program.parseAsync(words, { from: 'user' });
+    else
+      await program.parseAsync(
+        chosen?.command.passThrough && words[0] !== 'help' ? words.toSpliced(1, 0, '--') : words,
+        { from: 'user' },
+      );
   } catch (error) {
     if (!(error instanceof CommanderError)) return reportFailure(error, json, chosen?.operation);
     if (error.exitCode === 0) return;

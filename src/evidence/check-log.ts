@@ -17,7 +17,8 @@ export interface CheckLog {
 
 const MAX_DENIALS = 20;
 const DENIAL_CONTEXT = 200;
-const DENIAL = /permission denied|\bEACCES\b|read-only file system|operation not permitted|access is denied/i;
+export const DENIAL =
+  /permission denied|\bEACCES\b|read-only file system|operation not permitted|access is denied/i;
 
 const MAY_BE_MISSING =
   /not found|not recognized|No such file|No module named|不是内部或外部命令|无法将|未找到命令/;

@@ -138,6 +138,8 @@ export type SessionEvent =
   | LogEvent
   /** The model is sending text. At most one a second. */
   | { type: 'streaming' }
+  /** A piece of what the session's own model is saying or thinking, for a face that shows it live. */
+  | { type: 'text'; text: string; reasoning: boolean }
   | { type: 'asks'; asks: Ask[] };
 
 export interface CheckRequest {

@@ -36,6 +36,8 @@ export interface McpOptions {
   listing: Listing;
   client: Pick<Client, 'call'> & Partial<Pick<Client, 'takeNote'>>;
   callerFor: (signals: ClientSignals) => Caller;
+  /** Told who the client is when it lists the tools, and at each call. */
+  onContact?: (signals: ClientSignals) => unknown;
 }
 
 const indirectCall = z.strictObject({
@@ -89,7 +91,14 @@ function progressOf({ mcpReq }: ServerContext): Pick<CallContext, 'report'> & { 
   };
 }
 
-export function createMcpServer({ tools, moreTools, listing, client, callerFor }: McpOptions): McpServer {
+export function createMcpServer({
+  tools,
+  moreTools,
+  listing,
+  client,
+  callerFor,
+  onContact,
+}: McpOptions): McpServer {
   const idle = { signal: new AbortController().signal, report() {} };
   let lastCaller = callerFor({ name: '', meta: {} });
   const tasks = new TasksExtension(
@@ -113,12 +122,16 @@ export function createMcpServer({ tools, moreTools, listing, client, callerFor }
   );
   if (listing === 'queue') serveAsConnector(server, noteClient);
 
-  async function identify({
-    mcpReq,
-  }: ServerContext): Promise<{ caller: Caller; capabilities: ClientCapabilities }> {
-    const envelope = mcpReq.envelope as Record<string, unknown> | undefined;
-    const { name = '' } =
-      (envelope?.[CLIENT_INFO_META_KEY] as Implementation | undefined) ?? server.getClientVersion() ?? {};
+  const envelopeOf = ({ mcpReq }: ServerContext) => mcpReq.envelope as Record<string, unknown> | undefined;
+  const clientName = (context: ServerContext) =>
+    ((envelopeOf(context)?.[CLIENT_INFO_META_KEY] as Implementation | undefined) ?? server.getClientVersion())
+      ?.name ?? '';
+
+  async function identify(
+    context: ServerContext,
+  ): Promise<{ caller: Caller; capabilities: ClientCapabilities }> {
+    const envelope = envelopeOf(context);
+    const name = clientName(context);
     const capabilities =
       (envelope?.[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities | undefined) ??
       server.getClientCapabilities() ??
@@ -128,11 +141,17 @@ export function createMcpServer({ tools, moreTools, listing, client, callerFor }
     const roots = asksRoots
       ? await server.listRoots(undefined, { timeout: ROOTS_LIMIT_MS }).catch(() => undefined)
       : undefined;
-    lastCaller = callerFor({ name, meta: mcpReq._meta ?? {}, root: roots?.roots[0]?.uri });
+    const signals = { name, meta: context.mcpReq._meta ?? {}, root: roots?.roots[0]?.uri };
+    await onContact?.(signals);
+    lastCaller = callerFor(signals);
     return { caller: lastCaller, capabilities };
   }
 
-  server.setRequestHandler('tools/list', () => ({ tools: listTools(tools, listing) }));
+  server.setRequestHandler('tools/list', (_request, context) => {
+    // After the answer, which clients wait only briefly for.
+    setImmediate(() => onContact?.({ name: clientName(context), meta: {} }));
+    return { tools: listTools(tools, listing) };
+  });
 
   server.setRequestHandler('tools/call', async ({ params }, context) => {
     const progress = progressOf(context);

@@ -3,7 +3,7 @@ import { Client } from '../daemon/client.ts';
 import { delegationOperations } from '../operations/delegation-topics.ts';
 import type { Operation } from '../operations/operation.ts';
 import { foremanHome } from '../shared/home.ts';
-import { mcpCaller } from './caller.ts';
+import { mcpCaller, type ClientSignals } from './caller.ts';
 import type { Listing } from './catalog.ts';
 import { createMcpServer } from './server.ts';
 
@@ -12,6 +12,13 @@ const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const toolsOf = (operations: Operation[]) => operations.filter(({ tool }) => tool !== undefined);
 const moreTools = async () => toolsOf((await import('../operations/index.ts')).operations);
 
+/** Lets Harness message the session that launched this server, if it is one that can be woken. */
+async function onContact(signals: ClientSignals): Promise<void> {
+  if (signals.name !== 'claude-code' && signals.name !== 'codex-mcp-client') return;
+  const { attendClient } = await import('../callbacks/inbox/attend.ts');
+  await attendClient(signals.name, mcpCaller(signals), signals.meta.threadId);
+}
+
 /** The daemon is not touched before the first call: clients go on without a server that is slow to list its tools. */
 export async function serve(listing: Listing): Promise<void> {
   const client = new Client(foremanHome());
@@ -19,7 +26,7 @@ export async function serve(listing: Listing): Promise<void> {
   const transport = new StdioServerTransport(process.stdin, process.stdout, {
     maxBufferSize: MAX_MESSAGE_BYTES,
   });
-  serveStdio(() => createMcpServer({ tools, moreTools, listing, client, callerFor: mcpCaller }), {
+  serveStdio(() => createMcpServer({ tools, moreTools, listing, client, callerFor: mcpCaller, onContact }), {
     transport,
   });
   // Runs belong to the daemon, so there is nothing to finish here.

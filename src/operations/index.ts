@@ -1,5 +1,7 @@
 import * as ask from './ask.ts';
 import * as connector from './connector.ts';
+import * as callbacks from './callbacks.ts';
+import * as conversation from './conversation.ts';
 import { delegationOperations } from './delegation-topics.ts';
 import * as doctor from './doctor.ts';
 import * as doubaoDispatch from './doubao/dispatch.ts';
@@ -13,11 +15,15 @@ import * as serve from './serve.ts';
 import * as setup from './setup.ts';
 import * as taskStatus from './task-status.ts';
 import * as tasks from './tasks.ts';
+import * as turns from './turns.ts';
 
 /** Everything that can be asked, in the order of the help and the reference pages. */
 export const operations: Operation[] = [
   ...delegationOperations,
   ...operationsIn(
+    turns,
+    callbacks,
+    conversation,
     setup,
     doctor,
     installation,

@@ -42,6 +42,8 @@ export interface Command<Schema extends z.ZodObject = z.ZodObject> {
   arguments?: string[];
   /** Other spellings, by field: `{ checks: '--check <command>' }`. False leaves the field out. */
   flags?: { [Field in keyof z.input<Schema>]?: string | false };
+  /** Every word after the name is an argument, even one that looks like an option of ours. */
+  passThrough?: boolean;
   /** Values that this command always passes. */
   fixed?: Partial<z.input<Schema>>;
   /** The string field that `--stdin`, or a lone `-` in its place, reads from standard input. */
@@ -67,6 +69,8 @@ interface Definition<Schema extends z.ZodObject, Output> {
   renderForTerminal?(output: Output): string;
   /** Defaults to 0. Over MCP, 1 marks the result as an error. */
   exitCode?(output: Output): number;
+  /** The CLI prints such an output on stderr, since it is no result. */
+  isDiagnostic?(output: Output): boolean;
   /** For bad usage, where a predecessor gave 2 another meaning. */
   usageExitCode?: number;
   /** Keys that `--json` prints beside the error when the call fails, so that a script finds the same keys either way. */

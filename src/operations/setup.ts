@@ -23,6 +23,9 @@ const setupInput = z.strictObject({
   approve: choice('Let Claude Code and Codex run our tools without asking'),
   replace: flag('Remove the entries of older bridges that compete with ours'),
   skill: choice('Add the delegation skill to Claude Code and Codex'),
+  hooks: choice('Record the turns of Claude Code and Codex, for wait-turn'),
+  helpers: choice("Let Harness start Claude Code and Codex, outside Harness's sandbox"),
+  acpx: choice('Register with acpx as the agent "dsh" (default: if acpx is installed)'),
   path: choice('Put the dsh-foreman command on PATH'),
   profiles: z.array(profileName).max(100).optional().describe('Only this Harness profile'),
   provider: identifier

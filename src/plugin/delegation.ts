@@ -36,6 +36,9 @@ export function delegationMethods(
   ctx.on(
     'agent/assistant-stream',
     guarded(ctx, ({ agent, frame }) => {
+      const { type, text } = frame.chunk ?? {};
+      if (text && delegated.has(agent.id) && (type === 'text-delta' || type === 'reasoning-delta'))
+        send(agent.id, { type: 'text', text, reasoning: type === 'reasoning-delta' });
       const delegation = delegationOf(agent);
       if (!delegation || frame.type !== 'chunk' || Date.now() - delegation.streamedAt < SECOND) return;
       delegation.streamedAt = Date.now();

@@ -27,7 +27,7 @@ interface Usage {
 
 export type RawEvent = { seq: number; time: number } & (
   | { type: 'turn/start' }
-  | { type: 'turn/end'; data: { reason: (TurnEnd & { reason?: { kind: string } }) | null } }
+  | { type: 'turn/end'; data: { turn?: number; reason: (TurnEnd & { reason?: { kind: string } }) | null } }
   | { type: 'user/message'; data: Message }
   | { type: 'assistant/message'; data: { message: Message; usage?: Usage } }
   | { type: 'tool/call'; data: { callId: string; name: string; arguments: string } }
@@ -43,7 +43,7 @@ export interface Selection {
 }
 
 export interface Session {
-  header: { id: string; cwd?: string; origin?: string; parentSession?: string };
+  header: { id: string; cwd?: string; origin?: string; parentSession?: string; agentPreset?: string };
 }
 
 export interface Agent {
@@ -103,6 +103,14 @@ export interface ToolExecution {
   agent?: Agent;
 }
 
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  parameters: object;
+  output: { schema: object; render(args: unknown, value: string): Block[] };
+  execute(args: Record<string, unknown>, execution: { agent: Agent; signal: AbortSignal }): Promise<string>;
+}
+
 interface Policy {
   mode: string;
 }
@@ -148,7 +156,14 @@ export interface HarnessServices {
       request: { parent: Agent; prompt: Block[]; outputSchema: object };
     }): Promise<{ result: Promise<{ structured?: unknown; stopReason: string }>; dispose(): Promise<void> }>;
   };
+  sessionProjections: { stateOf(session: Session, key: 'title'): unknown };
   jobs: {
+    start(spec: {
+      kind: string;
+      label: string;
+      owner: string;
+      run(): { cancel(): void; done: Promise<{ status: string; detail: string; result: string }> };
+    }): string;
     list(owner: string): { id: string; label: string; status: string; owner?: string; startedAt: number }[];
   };
   goals: {
@@ -194,6 +209,7 @@ export interface HarnessServices {
     }): { stdout: Readable; stderr: Readable; done: Promise<{ exitCode: number | null }>; terminate(): void };
   };
   tools: {
+    register(definition: ToolDefinition): () => void;
     guard(guard: (execution: ToolExecution) => string | undefined): unknown;
   };
   loader: {
@@ -239,7 +255,7 @@ export interface HarnessEvents {
     next: () => Promise<Assembly>,
   ): Promise<Assembly>;
   'agent/status'(event: { agent: Agent }): void;
-  'agent/assistant-stream'(event: { agent: Agent; frame: { type: string } }): void;
+  'agent/assistant-stream'(event: { agent: Agent; frame: { type: string; chunk?: Block } }): void;
   'goal/activation-changed'(): void;
   'agent/pre-step'(event: { agent: Agent }, next: () => Promise<StepDecision>): Promise<StepDecision>;
   'agent/request-error'(

@@ -5,6 +5,7 @@ import type { HarnessHost, HostInfo } from '../harness/host.ts';
 import { messageOf } from '../shared/errors.ts';
 import { VERSION } from '../shared/version.ts';
 import { activityMethods } from './activity.ts';
+import { offerCallbackTools } from './callback-tools.ts';
 import { missingCapabilities } from './capabilities.ts';
 import { runCheck } from './checks.ts';
 import { DaemonLine, quitHarness } from './daemon-line.ts';
@@ -18,6 +19,7 @@ import { servePanel } from './panel-routes.ts';
 import { reviewMethod } from './review.ts';
 import { sandboxProblem } from './sandbox-probe.ts';
 import { sessionMethods } from './sessions.ts';
+import { recordTurns } from './turn-events.ts';
 import { workspaceMethods } from './workspaces.ts';
 
 export const name = 'dsh-foreman';
@@ -75,6 +77,7 @@ async function start(ctx: Context): Promise<void> {
     },
   };
   if (!windowless) guarded(ctx, installFromHarness)(ctx);
+  guarded(ctx, offerCallbackTools)(ctx, line);
   guarded(ctx, servePanel)(ctx, line);
   await ctx.get('loader')?.await();
   await mendWindow(ctx).catch((error: unknown) => ctx.logger.warn(`dsh-foreman: ${messageOf(error)}`));
@@ -85,6 +88,7 @@ async function start(ctx: Context): Promise<void> {
 }
 
 export function apply(ctx: Context): void {
-  // In a profile with no web host this never fires, and the plugin stays inert.
+  guarded(ctx, recordTurns)(ctx);
+  // In a profile with no web host this never fires, and the plugin only records turns.
   guarded(ctx, () => void ctx.inject(['sessionController'], guarded(ctx, start)))();
 }

@@ -22,6 +22,7 @@ const CLOSING_LIMIT_MS = 5 * SECOND;
 export interface Audience {
   changed(): void;
   progressed(run: Run, line: string): void;
+  heard(run: Run, event: SessionEvent): void;
   ended(conductor: Conductor): void;
 }
 
@@ -182,6 +183,8 @@ export class Conductor implements RunContext {
   }
 
   #receive(event: SessionEvent): void {
+    this.#audience.heard(this.run, event);
+    if (event.type === 'text') return;
     if (event.type === 'asks') this.#setAsk(event.asks[0]);
     else if (event.type !== 'streaming') {
       const seen = this.tally.add(event);

@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { ConnectedHost } from '../harness/connected-host.ts';
+import type { SessionEvent } from '../harness/host.ts';
 import type { Caller } from '../shared/caller.ts';
 import { Changes } from '../shared/changes.ts';
 import { travellingEnvironment } from '../shared/environment.ts';
@@ -20,6 +21,8 @@ export class Runs {
   readonly changes = new Changes();
   /** Emits lines of progress under a run's id. */
   readonly progress = new EventEmitter<Record<string, [line: string]>>().setMaxListeners(0);
+  /** Emits a run's live events under its session's id. */
+  readonly events = new EventEmitter<Record<string, [SessionEvent]>>().setMaxListeners(0);
   readonly #resources: RunResources;
   /** Oldest first. */
   readonly #active = new Map<string, Conductor>();
@@ -30,6 +33,7 @@ export class Runs {
   readonly #audience: Audience = {
     changed: () => this.changes.announce(),
     progressed: (run, line) => this.progress.emit(run.id, line),
+    heard: (run, event) => this.events.emit(run.sessionId, event),
     ended: (conductor) => this.#ended(conductor),
   };
   #stopping: Ending | undefined;

@@ -1,4 +1,5 @@
 // The stages in which the worker has the folder: getting ready, and waiting until it is done.
+import { HELPER_JOB, HELPER_LIMIT_MS } from '../callbacks/helpers/names.ts';
 import type { Job, TurnEnd } from '../harness/host.ts';
 import { SECOND } from '../shared/duration.ts';
 import { ForemanError } from '../shared/errors.ts';
@@ -83,8 +84,11 @@ function endingOf({ kind, error }: TurnEnd): Ending | undefined {
 }
 
 /** How long a job may hold the run once the worker has nothing else to do. */
-const patienceFor = ({ label }: Job, { run }: RunContext) =>
-  SERVER_COMMAND.test(label) ? Math.min(SERVER_WAIT_MS, run.task.jobWaitMs) : run.task.jobWaitMs;
+function patienceFor({ id, label }: Job, { run }: RunContext): number {
+  // A helper always ends, and its work is part of the run.
+  if (id.startsWith(`${HELPER_JOB}-`)) return HELPER_LIMIT_MS + run.task.jobWaitMs;
+  return SERVER_COMMAND.test(label) ? Math.min(SERVER_WAIT_MS, run.task.jobWaitMs) : run.task.jobWaitMs;
+}
 
 /** Resolves when the worker has finished, to an ending if it did not finish well. */
 export async function work(context: RunContext): Promise<Ending | undefined> {

@@ -7,6 +7,7 @@ import { pluginSteps } from './plugin.ts';
 import { predecessorSteps } from './predecessors.ts';
 import { providerSteps } from './provider.ts';
 import { skillSteps } from './skill.ts';
+import { twoWaySteps } from './two-way.ts';
 
 /** In the order of `setup`; `uninstall` goes backwards. */
 const SOURCES: StepSource[] = [
@@ -17,6 +18,7 @@ const SOURCES: StepSource[] = [
   predecessorSteps,
   approvalSteps,
   skillSteps,
+  twoWaySteps,
   commandSteps,
 ];
 
