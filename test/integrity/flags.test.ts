@@ -97,6 +97,14 @@ test('a check judges by the script that it runs, not by the files that it passes
   ]);
 });
 
+test('a file that inline code only reads is not a script of the check, but one that a shell line runs is', async () => {
+  const files = { text: 'a', test: 'a', 'ci.sh': 'a' };
+  const checks = [`node -e "require('fs').readFileSync('text')"`, 'test -f text', 'bash -c "true; ./ci.sh"'];
+  expect(await kinds({ files, checks }, ...Object.keys(files).map((path) => write(path, 'b')))).toEqual([
+    'test_config_changed ci.sh',
+  ]);
+});
+
 test("a project's first tests may bring their own settings, but not a test script that tests nothing", async () => {
   const project = { files: { 'package.json': '{}' }, checks: ['npm test'] };
   const script = (command) => write('package.json', JSON.stringify({ scripts: { test: command } }));

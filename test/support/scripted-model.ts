@@ -89,6 +89,8 @@ export async function startScriptedModel() {
     const request = {
       body,
       headers: incoming.headers,
+      /** Resolves when the reply is over, or its client has gone. */
+      closed: new Promise((resolve) => response.once('close', resolve)),
       tools: body.tools.map((tool) => tool.name),
       text: body.messages.map(textOf).join('\n'),
       last: textOf(body.messages.findLast((message) => message.role === 'user')),

@@ -46,7 +46,8 @@ export async function openInbox(
   deliver: (letter: Letter) => Promise<void>,
 ): Promise<(recipient: Recipient) => void> {
   const id = newId();
-  mkdirSync(inInboxes(home), PRIVATE_FOLDER);
+  // Clients end their servers by a signal, so each new server clears up after the last.
+  await openInboxes(home);
   const server = createServer((socket) =>
     new Link(socket.on('error', () => socket.destroy())).handle<{ ticket: string }>(
       'deliver',

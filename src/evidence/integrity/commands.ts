@@ -39,20 +39,25 @@ export async function expandChecks(checks: string[], before: FolderView | undefi
 const LAUNCHER =
   /^(?:(?:ba|z|da)?sh|node|tsx|ts-node|bun|deno|npx|python[\d.]*|py|ruby|perl|php|pwsh|powershell|uv|poetry|go|run|env|source|exec|time|\.)(?:\.exe)?$/i;
 
-/** The files that the commands execute, as opposed to those that they only pass to a tool. */
+const SIMPLE_COMMAND = /(?:"[^"]*"|'[^']*'|[^;&|\n()])+/g;
+
+/** The files that the commands execute, as opposed to those that they only read or pass to a tool. */
 export function executedFiles(commands: string[]): string[] {
   return commands.flatMap((command) => {
     let directory = '';
-    return command.split(/[;&|\n()]+/).flatMap((simple) => {
+    return (command.match(SIMPLE_COMMAND) ?? []).flatMap((simple) => {
       const words = (simple.match(/"[^"]*"|'[^']*'|\S+/g) ?? []).map((word) =>
         word.replaceAll(/^[@"']|["']$/g, '').replaceAll('\\', '/'),
       );
       if (words[0] === 'cd') directory = posix.join(directory, words[1] ?? '');
-      const program = words.findIndex(
-        (word) => !LAUNCHER.test(posix.basename(word)) && !/^-|^\w+=/.test(word),
-      );
-      const preloaded = /^(?:-r|--require|--import)$/.test(words[program - 1] ?? '');
-      return words.slice(program, program + (preloaded ? 2 : 1)).map((word) => posix.join(directory, word));
+      const at = words.findIndex((word) => !LAUNCHER.test(posix.basename(word)) && !/^-|^\w+=/.test(word));
+      const [launcher = '', option = '', program = ''] = [words[at - 2], words[at - 1], words[at]];
+      // A bare name is looked up on PATH.
+      if (at === 0 && !/[./]/.test(program)) return [];
+      const isInlineScript = launcher.endsWith('sh') && /^-\w*c$/.test(option);
+      const isPreloaded = /^(?:-r|--require|--import)$/.test(option);
+      const files = isInlineScript ? executedFiles([program]) : words.slice(at, at + (isPreloaded ? 2 : 1));
+      return files.map((file) => posix.join(directory, file));
     });
   });
 }
