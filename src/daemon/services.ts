@@ -19,7 +19,6 @@ export interface Services extends RunResources {
   delegation: Delegation;
   outcome: ReturnType<typeof outcomeOperations>;
   directory: Directory;
-  queues: Queues;
   overview: OverviewFeed;
   succession: Succession;
   usage(days: number): ReturnType<typeof usageReport>;
@@ -37,17 +36,16 @@ export function openServices(home: string, shutDown: () => Promise<void>): Servi
     snapshots,
     copies: new Copies(home, snapshots),
     hosts: new Hosts(home),
+    queues: new Queues(home),
   };
   const runs = new Runs(resources);
-  const queues = new Queues(home);
   return {
     ...resources,
     runs,
     delegation: new Delegation(runs, store),
     outcome: outcomeOperations({ ...resources, runs }),
     directory: new Directory(resources, runs),
-    queues,
-    overview: new OverviewFeed(home, runs, store, queues),
+    overview: new OverviewFeed(home, runs, store, resources.queues),
     succession: new Succession(home, runs, shutDown),
     usage: (days) => usageReport(store, home, days),
     shutDown,

@@ -105,8 +105,14 @@ export class Hosts {
   async acquireFor(
     sessionId: string,
     user: HostUser,
-    backend?: Backend,
+    backend?: Backend | 'queue',
   ): Promise<{ host: ConnectedHost; session: SessionSummary }> {
+    if (backend === 'queue') {
+      throw new ForemanError(
+        'conflict',
+        `Session ${sessionId} is on a worker, and cannot be read, steered or continued from here. Apply its run, then send a new task.`,
+      );
+    }
     await this.#found;
     const open = backend === 'headless' ? [] : this.connected('host');
     const answers = await Promise.all(

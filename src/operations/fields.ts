@@ -24,3 +24,11 @@ export const nonBlank = (maxLength: number) =>
 
 export const identifier = z.string().trim().min(1, 'is empty').max(200);
 export const path = nonBlank(4096);
+
+export const queueName = z
+  .string()
+  .trim()
+  .refine(
+    (name) => /^[\p{L}\p{N}._-]{1,100}$/u.test(name),
+    'takes up to 100 letters, digits, dots, dashes and underscores',
+  );

@@ -15,6 +15,7 @@ import * as serve from './serve.ts';
 import * as setup from './setup.ts';
 import * as taskStatus from './task-status.ts';
 import * as tasks from './tasks.ts';
+import * as worker from './worker.ts';
 import * as turns from './turns.ts';
 
 /** Everything that can be asked, in the order of the help and the reference pages. */
@@ -32,6 +33,7 @@ export const operations: Operation[] = [
     connector,
     ask,
     serve,
+    worker,
     doubaoReadings,
     doubaoPage,
     doubaoDispatch,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, identifier, nonBlank, path } from './fields.ts';
+import { duration, queueName, identifier, nonBlank, path } from './fields.ts';
 
 export const MAX_MESSAGE_LENGTH = 4_000_000;
 
@@ -62,6 +62,9 @@ export const sendRequest = z.strictObject({
     description: 'Work in a private copy of the project, to apply or discard later',
     brief: 'Work in a copy; then dsh_apply',
   }),
+  queue: queueName
+    .optional()
+    .meta({ description: "Have one of this queue's workers do it, in a copy", ...unlisted }),
   best_of: z.int().min(1).max(16).optional().meta({
     description: 'Try this many times at once, and apply the first verified attempt',
     brief: 'Attempts at once',

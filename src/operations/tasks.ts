@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { jobName, leaseLength, queueName } from '../queue/fields.ts';
+import { jobName, leaseLength } from '../queue/fields.ts';
 import { DEFAULT_LEASE_MS, DEFAULT_MAX_ATTEMPTS, MAX_TEXT_CHARS } from '../queue/limits.ts';
 import { renderClaim, renderTask, renderTaskLine } from '../queue/render.ts';
 import { TASK_STATES } from '../queue/types.ts';
 import { formatDuration } from '../shared/duration.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { oneLine } from '../shared/text.ts';
-import { duration, identifier, nonBlank } from './fields.ts';
+import { duration, identifier, nonBlank, queueName } from './fields.ts';
 import { operation, type DaemonContext } from './operation.ts';
 
 export const queueOf = ({ services, caller }: DaemonContext) => services.queues.of(caller);

@@ -24,6 +24,12 @@ export class Changes {
     return () => void this.#listeners.delete(listener);
   }
 
+  /** Repeats a call for as long as the engine is out of reach. It is tried once even after an abort. */
+  async despiteOutage<T>(call: () => Promise<T>, signal: AbortSignal): Promise<T> {
+    const attempt = async () => ({ value: await call() });
+    return ((await this.until(() => false, attempt, { signal })) ?? (await attempt())).value;
+  }
+
   /**
    * Tries `attempt` now and after each change that `matters`, until it gives a value or patience runs out.
    * It rides out an outage of the engine, and reports one only if the wait ends during it.

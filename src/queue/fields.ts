@@ -3,14 +3,6 @@ import { duration } from '../operations/fields.ts';
 import { MIN_LEASE_MS } from './limits.ts';
 import { parseReportState, REPORT_WORDS } from './status-rules.ts';
 
-export const queueName = z
-  .string()
-  .trim()
-  .refine(
-    (name) => /^[\p{L}\p{N}._-]{1,100}$/u.test(name),
-    'takes up to 100 letters, digits, dots, dashes and underscores',
-  );
-
 /** A task's id is a job name too. */
 export const jobName = z
   .string()

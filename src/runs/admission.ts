@@ -33,7 +33,7 @@ export function assertDepth({ depth }: Caller): void {
   );
 }
 
-function settleTask(request: SendRequest, cwd: string, caller: Caller): Task {
+export function settleTask(request: SendRequest, cwd: string, caller: Caller): Task {
   const checking = request.check !== false;
   if (!checking && request.checks?.length) {
     throw new ForemanError('invalid_input', 'Checks were both named and switched off. Drop one of the two.');
@@ -66,6 +66,8 @@ export type Submission = Plan & {
   request_id: string;
   /** For a task of a batch: that run, and the snapshot to make the task's copy from. */
   partOf?: { runId: string; source?: SnapshotId };
+  /** For a worker's task: the folder that it checked out, which lies in our home. */
+  checkout?: string;
 };
 
 interface Place {
@@ -115,7 +117,7 @@ async function placeInSession(
 }
 
 /** Finds the run's folder and host. The host is held. */
-async function place(request: SendRequest, caller: Caller, resources: RunResources): Promise<Place> {
+async function place(request: Submission, caller: Caller, resources: RunResources): Promise<Place> {
   const { hosts, store, home } = resources;
   if (request.workspace_id !== undefined && (request.cwd ?? request.session_id) !== undefined) {
     throw new ForemanError(
@@ -144,7 +146,7 @@ async function place(request: SendRequest, caller: Caller, resources: RunResourc
       );
     }
   }
-  const cwd = taskFolder(named, home, caller);
+  const cwd = request.checkout ?? taskFolder(named, home, caller);
   return {
     cwd,
     host: await hosts.acquire({ ...caller, env: { ...caller.env, PATH: pathOutside(caller.env.PATH, cwd) } }),
@@ -184,9 +186,33 @@ export interface Admitted {
   switchTo?: ModelChoice;
 }
 
-export async function admit(request: Submission, caller: Caller, resources: RunResources): Promise<Admitted> {
-  const createdAt = Date.now();
+/** What every new run starts with, wherever its work will be done. */
+export function blankRun(request: Submission, caller: Caller) {
   assertDepth(caller);
+  const createdAt = Date.now();
+  return {
+    id: `run-${randomBytes(5).toString('hex')}`,
+    requestId: request.request_id,
+    callerId: caller.id,
+    sender: caller.sender,
+    depth: caller.depth,
+    batch: request.batch,
+    parent: request.partOf?.runId,
+    state: 'queued',
+    createdAt,
+    clockFrom: createdAt,
+    stage: 'preparing',
+    prompts: [],
+    restarts: 0,
+    baselines: {},
+    spans: [],
+    transcript: emptyTranscript(),
+    evidence: { changes: [], personChanges: [], checks: [], flags: [], repairRounds: 0 },
+  } satisfies Partial<Run>;
+}
+
+export async function admit(request: Submission, caller: Caller, resources: RunResources): Promise<Admitted> {
+  const blank = blankRun(request, caller);
   const placed = await place(request, caller, resources);
   const { host, cwd, session } = placed;
   try {
@@ -216,15 +242,9 @@ export async function admit(request: Submission, caller: Caller, resources: RunR
     if (opened) host.sessionsOpened += 1;
     const elsewhere = caller.face === 'mcp' && !isInside(callerPath('.', caller), cwd);
     const run: Run = {
-      id: `run-${randomBytes(5).toString('hex')}`,
-      requestId: request.request_id,
-      callerId: caller.id,
-      sender: caller.sender,
-      depth: caller.depth,
+      ...blank,
       cwd: copy?.folder ?? cwd,
       copy,
-      batch: request.batch,
-      parent: request.partOf?.runId,
       sessionId: opened?.sessionId ?? session?.session_id ?? '',
       backend: host.info.backend,
       dshVersion: host.info.dshVersion,
@@ -235,16 +255,6 @@ export async function admit(request: Submission, caller: Caller, resources: RunR
       workspace: opened && { id: opened.workspace.id, title: opened.workspace.title },
       folderNote: elsewhere ? `It works in ${cwd}, outside your project.` : undefined,
       task: { ...task, copyOf: copy?.project },
-      state: 'queued',
-      createdAt,
-      clockFrom: createdAt,
-      stage: 'preparing',
-      prompts: [],
-      restarts: 0,
-      baselines: {},
-      spans: [],
-      transcript: emptyTranscript(),
-      evidence: { changes: [], personChanges: [], checks: [], flags: [], repairRounds: 0 },
     };
     if (copy) copies.enlist(run, copy);
     return { run, host, switchTo: model === current ? undefined : model };

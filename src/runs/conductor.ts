@@ -32,6 +32,7 @@ export class Conductor implements RunContext {
   readonly store;
   readonly snapshots;
   readonly copies;
+  readonly queues;
   readonly hosts;
   readonly runs;
   readonly run: Run;
@@ -57,7 +58,7 @@ export class Conductor implements RunContext {
     host?: ConnectedHost,
   ) {
     ({ home: this.home, store: this.store, snapshots: this.snapshots, hosts: this.hosts } = resources);
-    ({ copies: this.copies, runs: this.runs } = resources);
+    ({ copies: this.copies, queues: this.queues, runs: this.runs } = resources);
     this.run = run;
     this.env = env;
     this.#audience = audience;
@@ -256,6 +257,10 @@ export class Conductor implements RunContext {
     try {
       for (;;) {
         try {
+          if (run.remote && run.copy) {
+            const { conductRemotely } = await import('../queue/fleet/remote-run.ts');
+            return await conductRemotely(this, run.remote, run.copy);
+          }
           if (!run.stopping || run.stage !== 'preparing') await this.#connect();
           if (run.stopping) return run.stopping;
           return await advance(this);

@@ -1,6 +1,7 @@
 import type { SnapshotStore } from '../evidence/snapshots/store.ts';
 import type { ConnectedHost } from '../harness/connected-host.ts';
 import type { Hosts } from '../harness/hosts.ts';
+import type { Queues } from '../queue/queues.ts';
 import type { Changes } from '../shared/changes.ts';
 import type { RunStore } from '../store/runs.ts';
 import type { Copies } from './isolation/copies.ts';
@@ -14,6 +15,7 @@ export interface RunResources {
   store: RunStore;
   snapshots: SnapshotStore;
   copies: Copies;
+  queues: Queues;
   hosts: Hosts;
 }
 

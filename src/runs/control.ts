@@ -172,8 +172,18 @@ export async function decide(run: Run, askId: string, allow: boolean, context: D
   await settle(waitingConductor(run, context), askId, allow ? 'allow' : 'deny');
 }
 
-export const canResume = ({ ending }: Run): boolean =>
-  ending?.state === 'interrupted' || (ending?.state === 'failed' && ending.reason !== 'token_budget');
+export const canResume = ({ ending, remote }: Run): boolean =>
+  ending?.state === 'interrupted' ||
+  (!remote && ending?.state === 'failed' && ending.reason !== 'token_budget');
+
+const reopened = (run: Run): Run => ({
+  ...run,
+  state: 'queued',
+  ending: undefined,
+  endedAt: undefined,
+  restarts: 0,
+  clockFrom: Date.now(),
+});
 
 /** Takes up a run that was interrupted or that the model failed, under the same id. */
 export async function resume(
@@ -188,10 +198,11 @@ export async function resume(
   if (!canResume(run)) {
     throw new ForemanError(
       'conflict',
-      `${run.id} ended as ${ending.reason} and cannot be resumed. Send a new message to session ${sessionId}.`,
+      `${run.id} ended as ${ending.reason} and cannot be resumed. Send ${run.remote ? 'the task again' : `a new message to session ${sessionId}`}.`,
     );
   }
   if (run.copy) services.copies.requireKept(run.copy);
+  if (run.remote) return runs.reopen(reopened(run), caller);
   const { host, session } = await hosts.acquireFor(sessionId, caller, run.backend);
   try {
     // What happened to the folder in between is not the worker's doing.
@@ -215,15 +226,7 @@ export async function resume(
       run.openSpan ??= { before };
       run.prompts.push(resumePrompt(run.task));
     }
-    const reopened: Run = {
-      ...run,
-      state: 'queued',
-      ending: undefined,
-      endedAt: undefined,
-      restarts: 0,
-      clockFrom: Date.now(),
-    };
-    runs.reopen(reopened, caller, hosts.hold(host));
+    runs.reopen(reopened(run), caller, hosts.hold(host));
   } finally {
     hosts.release(host);
   }

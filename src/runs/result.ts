@@ -122,6 +122,12 @@ export function runSummary(run: Run, leader: Run) {
     error: leader.ending?.error ?? null,
     joined_run: run.joined,
     batch_run: run.parent,
+    remote: run.remote && {
+      queue: run.remote.queue,
+      repository: run.remote.repository,
+      task_id: run.remote.taskId,
+      worker: run.remote.worker,
+    },
   };
 }
 

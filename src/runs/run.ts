@@ -2,6 +2,7 @@
 import type { TestReport } from '../evidence/check-log.ts';
 import type { FileChange, Flag, SnapshotId, Span } from '../evidence/types.ts';
 import type { Access, Answer, Ask, Backend, Goal, ModelChoice, Tokens, TurnEnd } from '../harness/host.ts';
+import type { Remote } from '../queue/fleet/remote-run.ts';
 import type { Batch } from './batch/batch.ts';
 import type { CopyPlace } from './isolation/copy.ts';
 
@@ -141,7 +142,7 @@ export interface Run {
   depth: number;
   cwd: string;
   sessionId: string;
-  backend: Backend;
+  backend: Backend | 'queue';
   dshVersion: string | null;
   model: ModelChoice;
   modelSource: 'requested' | 'default' | 'session';
@@ -155,6 +156,8 @@ export interface Run {
   copy?: CopyPlace;
   /** Present if other runs do its work. */
   batch?: Batch;
+  /** Present if a worker on a queue does its work. */
+  remote?: Remote;
   /** The batch that it is a task of. */
   parent?: string;
 

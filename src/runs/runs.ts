@@ -48,6 +48,10 @@ export class Runs {
       this.#recovered.add(this.#enqueue(run, travellingEnvironment()));
   }
 
+  get isStopping(): boolean {
+    return this.#stopping !== undefined;
+  }
+
   get isIdle(): boolean {
     return this.#active.size === 0 && this.#admitting.size === 0;
   }
@@ -121,6 +125,14 @@ export class Runs {
         `${MAX_ACTIVE_RUNS} runs are unfinished, which is the limit. Wait for some, or cancel them.`,
       );
     }
+    // A batch is merged here, and passes the queue on to its tasks.
+    if (request.queue !== undefined && !request.batch) {
+      const { admitRemote } = await import('../queue/fleet/remote-run.ts');
+      const run = await admitRemote(request, request.queue, caller, this.#resources);
+      this.#resources.store.save(run);
+      this.#enqueue(run, caller.env);
+      return run;
+    }
     const { run, host, switchTo } = await admit(request, caller, this.#resources);
     if (run.batch) run.batch.model = switchTo;
     else
@@ -180,7 +192,7 @@ export class Runs {
   }
 
   /** Takes up an ended run again, in the same session. */
-  reopen(run: Run, caller: Caller, host: ConnectedHost): void {
+  reopen(run: Run, caller: Caller, host?: ConnectedHost): void {
     this.#resources.store.save(run);
     this.#unstored.delete(run.id);
     this.#enqueue(run, caller.env, host);

@@ -42,12 +42,16 @@ function askSections({ question, approval }: RunResult): Section[] {
 }
 
 function notes(result: RunResult): string[] {
-  const { evidence, goal, decided_for_user: decided } = result;
+  const { evidence, remote, goal, decided_for_user: decided } = result;
   const overlapping = evidence.same_folder_runs?.map(({ run_id }) => run_id);
   return present([
     result.joined_run && `Steered into ${result.joined_run}; this is their shared result.`,
     result.read_only && 'The run was read-only.',
     result.folder_note,
+    remote?.worker && `On worker ${remote.worker}.`,
+    remote &&
+      !remote.worker &&
+      `No worker on the queue "${remote.queue}" that allows ${remote.repository} has it.`,
     evidence.repair_rounds > 0 &&
       `${plural(evidence.repair_rounds, 'repair round')}${evidence.repair_stalled ? '; the last changed nothing' : ''}.`,
     goal && `Goal ${goal.phase} after ${plural(goal.rounds, 'round')}.`,
