@@ -18,7 +18,7 @@ const titleOf = (text: string): string => clip(/\S.*/.exec(text)?.[0] ?? '', 120
 export function runItem(run: Run): Item {
   const { state, verdict, usage } = runSummary(run, run);
   return {
-    kind: 'run',
+    kind: run.batch ? 'batch' : 'run',
     id: run.id,
     title: titleOf(run.task.message),
     sender: run.sender,
@@ -27,6 +27,8 @@ export function runItem(run: Run): Item {
     startedAt: run.createdAt,
     endedAt: run.endedAt,
     tokens: usage.totalTokens,
+    repairRounds: run.evidence.repairRounds,
+    parent: run.parent,
   };
 }
 

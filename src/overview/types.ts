@@ -26,6 +26,7 @@ export interface Item {
   startedAt: number;
   endedAt?: number;
   tokens?: number;
+  repairRounds?: number;
   /** The batch that a run belongs to. */
   parent?: string;
   /** What a task or job last reported. */

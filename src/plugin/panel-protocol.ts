@@ -6,6 +6,7 @@ import type * as delegate from '../operations/delegate.ts';
 import type { doctor } from '../operations/doctor.ts';
 import type * as harness from '../operations/harness.ts';
 import type { Operation } from '../operations/operation.ts';
+import type * as outcome from '../operations/outcome.ts';
 import type * as panel from '../operations/panel.ts';
 import type { SetupReport } from '../operations/setup.ts';
 import type * as taskStatus from '../operations/task-status.ts';
@@ -19,6 +20,10 @@ export const PANEL_ROUTE = 'dsh-foreman';
 interface Operations {
   dsh_status: typeof delegate.status;
   dsh_cancel: typeof control.cancel;
+  dsh_diff: typeof outcome.diff;
+  dsh_revert: typeof outcome.revert;
+  dsh_apply: typeof outcome.apply;
+  dsh_discard: typeof outcome.discard;
   dsh_usage: typeof usage.usage;
   task_show: typeof tasks.taskShow;
   task_cancel: typeof tasks.taskCancel;
@@ -51,6 +56,10 @@ export type Calls = { [Name in keyof Operations]: Signature<Operations[Name]> } 
 export const ALLOWED: Record<keyof Operations, true> = {
   dsh_status: true,
   dsh_cancel: true,
+  dsh_diff: true,
+  dsh_revert: true,
+  dsh_apply: true,
+  dsh_discard: true,
   dsh_usage: true,
   task_show: true,
   task_cancel: true,

@@ -21,15 +21,12 @@ const Output = ({ text }: { text: string }) => (
   </pre>
 );
 
-export function Checks({ checks, repairRounds }: { checks: CheckResult[]; repairRounds: number }) {
+export function Checks({ checks }: { checks: CheckResult[] }) {
   const all = useWords();
   const { run: words } = all;
   if (checks.length === 0) return null;
   return (
-    <Section
-      title={words.checks}
-      aside={repairRounds > 0 && <span className="dshf-facts">{words.repairs(repairRounds)}</span>}
-    >
+    <Section title={words.checks}>
       <div className="dshf-card">
         {checks.map(({ command, directory, outcome, exit_code, seconds, output_tail, fix }) => (
           <details key={`${directory} ${command}`} open={outcome !== 'passed'}>

@@ -12,7 +12,7 @@ function Standing({ item }: { item: Item }) {
   return <Pill tone={tone}>{text}</Pill>;
 }
 
-function Facts({ item: { kind, sender, startedAt, endedAt, tokens } }: { item: Item }) {
+function Facts({ item: { kind, sender, startedAt, endedAt, tokens, repairRounds } }: { item: Item }) {
   const words = useWords();
   const now = useNow(endedAt === undefined);
   const facts = [
@@ -21,6 +21,7 @@ function Facts({ item: { kind, sender, startedAt, endedAt, tokens } }: { item: I
     moment(startedAt, words),
     elapsed((endedAt ?? now) - startedAt, words),
     tokens && words.tokens(compact(tokens, words)),
+    repairRounds && words.repairs(repairRounds),
   ];
   return <span className="dshf-facts">{facts.filter(Boolean).join(' · ')}</span>;
 }
