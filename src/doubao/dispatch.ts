@@ -26,7 +26,6 @@ export interface DispatchContext {
   /** How a shell on this machine starts our CLI. */
   command: string;
   anyClientSeen: boolean;
-  signal: AbortSignal;
   report: (line: string) => void;
 }
 
@@ -93,15 +92,15 @@ class Dispatch {
   }
 
   async #awaitTask(taskId: string) {
-    const patience = { waitMs: this.#request.timeout, signal: this.#context.signal };
+    const patience = { waitMs: this.#request.timeout, signal: this.#context.gate.signal };
     const { ok, result, reason } = await awaitDelivery(this.#queue, taskId, this.#job, patience);
     return { ok, verdict: ok ? ('VERIFIED' as const) : ('UNVERIFIED' as const), taskId, result, reason };
   }
 
   async #awaitReply() {
     const { timeout: timeoutMs } = this.#request;
-    const { gate, signal } = this.#context;
-    const result = await withPage(gate.target, (page) => waitForReply(page, { timeoutMs, signal }));
+    const { target, signal } = this.#context.gate;
+    const result = await withPage(target, (page) => waitForReply(page, { timeoutMs, signal }));
     if (result !== undefined) return { ok: true, result };
     return { ok: false, reason: `Doubao had not finished its reply after ${formatDuration(timeoutMs)}.` };
   }
@@ -126,11 +125,10 @@ export async function dispatch(
   request: DispatchRequest,
   context: DispatchContext,
 ): Promise<Dispatched | Refusal> {
-  const { gate, signal } = context;
+  const { gate } = context;
   // One turn from the preflight to `received`, so that of two dispatches at once the second finds the first's job.
   const started = await inTurn(gate.target, async () => {
     const refusal = await passGate(gate);
-    signal.throwIfAborted();
     return refusal ?? new Dispatch(request, context, await gate.openQueue()).start();
   });
   return started instanceof Dispatch ? started.finish() : started;

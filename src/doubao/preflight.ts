@@ -77,6 +77,7 @@ export interface Gate {
   target: Target;
   home: string;
   openQueue: () => Promise<TaskQueue>;
+  signal: AbortSignal;
   mode?: Mode;
   preflight?: boolean;
   force?: boolean;
@@ -97,6 +98,8 @@ export const refusalOf = (readiness: Readiness): Refusal | undefined =>
 /** Why the command must not go on, if there is a reason. An override is written down. */
 export async function passGate(gate: Gate): Promise<Refusal | undefined> {
   const refusal = gate.preflight === false ? undefined : refusalOf(await preflight(gate));
+  // The caller may have given up while another command had its turn.
+  gate.signal.throwIfAborted();
   if (!refusal || !gate.force) return refusal;
   const event = { type: 'override', at: Date.now(), verdict: refusal.verdict, reasons: refusal.reasons };
   await appendFile(join(gate.home, 'doubao-overrides.jsonl'), `${JSON.stringify(event)}\n`, PRIVATE_FILE);

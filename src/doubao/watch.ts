@@ -1,8 +1,8 @@
-// Doubao as the panel sees it: off until the user turns it on, and its menus opened no more often than they chose.
+// Doubao as the panel sees it: off until the user turns it on.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeFileSync } from 'atomically';
-import { MINUTE, SECOND } from '../shared/duration.ts';
+import { SECOND } from '../shared/duration.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { PRIVATE_FILE, type Environment } from '../shared/home.ts';
 import type { Models } from './controls.ts';
@@ -11,8 +11,8 @@ import type { Reading, StateReading } from './readings.ts';
 import { doubaoSettings, type DoubaoSettings } from './settings.ts';
 import { resolveTarget, type Target } from './target.ts';
 
-// A page's timer fires a little before its last reading is a whole interval old.
-const TIMER_SLACK_MS = 10 * SECOND;
+// A little under the shortest interval, since a page's timer can fire early.
+const FRESH_MS = 50 * SECOND;
 
 export interface DoubaoSample {
   state: StateReading;
@@ -56,8 +56,7 @@ export class DoubaoWatch {
     const readings = await import('./readings.ts');
     const state = await readings.state(target);
     if (!state.connected) return { state };
-    const maxAgeMs = Math.max(1, this.settings().sampleMinutes) * MINUTE - TIMER_SLACK_MS;
-    if (openMenus && Date.now() - (this.#menus?.at ?? 0) > maxAgeMs) {
+    if (openMenus && Date.now() - (this.#menus?.at ?? 0) > FRESH_MS) {
       const read = async () => ({
         quota: await readings.quota(target),
         models: await readings.models(target),

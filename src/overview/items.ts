@@ -1,6 +1,8 @@
+import { basename } from 'node:path';
 import type { Job, ReportState, Task } from '../queue/types.ts';
 import { runSummary } from '../runs/result.ts';
-import type { Run } from '../runs/run.ts';
+import { projectOf, type Run } from '../runs/run.ts';
+import { needsAPerson } from '../runs/verdict.ts';
 import { clip } from '../shared/text.ts';
 import type { Item, Stage } from './types.ts';
 
@@ -20,10 +22,14 @@ export function runItem(run: Run): Item {
   return {
     kind: run.batch ? 'batch' : 'run',
     id: run.id,
-    title: titleOf(run.task.message),
+    title: titleOf(
+      run.batch?.kind === 'batch' ? run.batch.tasks.map(({ id }) => id).join(', ') : run.task.message,
+    ),
+    project: basename(projectOf(run)),
     sender: run.sender,
     stage: state,
     verdict: verdict ?? undefined,
+    doubtful: verdict === 'unverified' && needsAPerson(run),
     startedAt: run.createdAt,
     endedAt: run.endedAt,
     tokens: usage.totalTokens,
@@ -44,7 +50,9 @@ function taskStage({ state, status, reason }: Task, job: Job | undefined): Stage
     return reason === 'cancelled' ? 'cancelled' : status === 'ok' ? 'completed' : 'failed';
   // Only a completion ends a task, whatever was reported.
   if (!job || job.terminal) return state;
-  return (state === 'claimed') === (job.state === 'received') ? state : JOB_STAGES[job.state];
+  if (job.state === 'received') return state === 'pending' ? 'received' : state;
+  // What a holder reported no longer holds once its lease has lapsed.
+  return state === 'pending' ? state : JOB_STAGES[job.state];
 }
 
 /** The tasks, each with its reports, and the jobs that belong to no task. */

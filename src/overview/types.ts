@@ -21,8 +21,12 @@ export interface Item {
   id: string;
   title: string;
   sender?: string;
+  /** The name of its folder. */
+  project?: string;
   stage: Stage;
   verdict?: 'verified' | 'rejected' | 'unverified';
+  /** Unverified for a reason that a person should look at, not merely unchecked. */
+  doubtful?: boolean;
   startedAt: number;
   endedAt?: number;
   tokens?: number;

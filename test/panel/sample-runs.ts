@@ -18,11 +18,15 @@ test('a coupon never makes the total negative', () => {
 });
 `;
 
-export const shop = (world) =>
-  world.project({ 'package.json': '{"type":"module"}', 'src/price.js': PRICE, 'test/price.test.js': TEST });
+export const shop = (world, name) =>
+  writeFiles(join(world.scratch, name), {
+    'package.json': '{"type":"module"}',
+    'src/price.js': PRICE,
+    'test/price.test.js': TEST,
+  });
 
 const rewrite = (path, content) => [call('read', { file_path: path }), write(path, content)];
-export const RUN_TESTS = ['--check', 'node --test'];
+const RUN_TESTS = ['--check', 'node --test'];
 
 /** Fails its check, is repaired, and is reviewed. */
 export function repairedRun(world, cwd, title) {
@@ -39,7 +43,7 @@ export function repairedRun(world, cwd, title) {
   );
   const requirements = ['The total is never negative', 'Coupons are documented'];
   const findings = [
-    { path: 'src/price.js', line: 3, quote: 'Math.max(0, sum' },
+    { path: 'src/price.js', line: 3, quote: 'Math.max(0, sum - (coupon?.amount ?? 0))' },
     { change: 'docs/coupons.md' },
   ];
   world.model.on(

@@ -39,13 +39,12 @@ export const doubaoDispatch = doubaoOperation({
   effect: 'changes',
   commands: [{ name: 'doubao dispatch', arguments: ['[task...]'], stdin: 'task' }],
   async handle(input, context) {
-    const { services, caller, signal, report } = context;
+    const { services, caller, report } = context;
     return (await import('../../doubao/dispatch.ts')).dispatch(input, {
       gate: gateOf(input, context),
       actor: services.queues.actor(caller),
       command: (await import('../../runs/waiting.ts')).ownCommand(),
       anyClientSeen: services.queues.clients.list().length > 0,
-      signal,
       report,
     });
   },

@@ -34,6 +34,7 @@ export const gateOf = (
   target: resolveTarget(input, context.caller.env),
   home: context.services.home,
   openQueue: () => queueOf(context),
+  signal: context.signal,
   mode: input.mode,
   preflight: input.preflight,
   force: input.force,

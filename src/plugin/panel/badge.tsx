@@ -80,7 +80,7 @@ export function Badge({ wide }: { wide: boolean }) {
         {wide
           ? counts.map(({ items, text, tone }) => (
               <Pill key={tone} tone={tone}>
-                {tone === urgent?.tone ? text : items.length}
+                {tone === urgent?.tone ? text : `▸ ${items.length}`}
               </Pill>
             ))
           : urgent && <Dot tone={urgent.tone} />}

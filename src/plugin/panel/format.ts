@@ -10,7 +10,7 @@ export const compact = (count: number, words: Words): string =>
 export function elapsed(ms: number, { locale }: Words): string {
   const part = (amount: number, unit: string): string =>
     Math.floor(amount).toLocaleString(locale, { style: 'unit', unit, unitDisplay: 'narrow' });
-  if (ms < MINUTE) return part(Math.max(0, ms) / SECOND, 'second');
+  if (ms < MINUTE) return part(Math.max(SECOND, ms) / SECOND, 'second');
   if (ms < HOUR) return `${part(ms / MINUTE, 'minute')} ${part((ms % MINUTE) / SECOND, 'second')}`;
   return `${part(ms / HOUR, 'hour')} ${part((ms % HOUR) / MINUTE, 'minute')}`;
 }
@@ -55,9 +55,15 @@ const TONES: Record<Item['stage'] | NonNullable<Item['verdict']>, Tone> = {
 };
 
 /** One word for where an item stands: its verdict if it completed, else its stage. */
-export function standing({ stage, verdict, report }: Item, words: Words): { text: string; tone: Tone } {
+export function standing(
+  { stage, verdict, doubtful, report }: Item,
+  words: Words,
+): { text: string; tone: Tone } {
   if (report?.stale) return { text: words.stale, tone: 'warn' };
   const key = (stage === 'completed' && verdict) || stage;
   const percent = stage === 'progress' && report?.percent !== undefined ? ` ${report.percent}%` : '';
-  return { text: words.standing[key] + percent, tone: TONES[key] };
+  return {
+    text: words.standing[key] + percent,
+    tone: key === 'unverified' && doubtful ? 'warn' : TONES[key],
+  };
 }

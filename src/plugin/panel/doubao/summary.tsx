@@ -102,6 +102,7 @@ export function DoubaoInSidebar({ overview, wide }: { overview: Overview; wide: 
       title={tabs.doubao}
       onClick={() => openPanel({ tab: 'doubao' })}
     >
+      <span aria-hidden>豆</span>
       <Dot tone={runtimeTone(value)} />
     </button>
   );

@@ -12,16 +12,18 @@ function Standing({ item }: { item: Item }) {
   return <Pill tone={tone}>{text}</Pill>;
 }
 
-function Facts({ item: { kind, sender, startedAt, endedAt, tokens, repairRounds } }: { item: Item }) {
+function Facts({ item, whole }: { item: Item; whole?: boolean }) {
+  const { kind, sender, project, startedAt, endedAt, tokens, repairRounds } = item;
   const words = useWords();
   const now = useNow(endedAt === undefined);
   const facts = [
     kind !== 'run' && words.kinds[kind],
     sender && senderName(sender, words),
+    whole && project,
     moment(startedAt, words),
     elapsed((endedAt ?? now) - startedAt, words),
     tokens && words.tokens(compact(tokens, words)),
-    repairRounds && words.repairs(repairRounds),
+    whole && repairRounds && words.repairs(repairRounds),
   ];
   return <span className="dshf-facts">{facts.filter(Boolean).join(' · ')}</span>;
 }
@@ -104,7 +106,7 @@ export function RunsTab({ overview: { items, queueError } }: { overview: Overvie
             <h2>{shown.title}</h2>
             <Standing item={shown} />
           </div>
-          <Facts item={shown} />
+          <Facts item={shown} whole />
         </header>
         {shown.kind === 'run' || shown.kind === 'batch' ? (
           <RunDetail item={shown} />

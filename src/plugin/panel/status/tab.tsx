@@ -99,15 +99,17 @@ function Findings({ changes }: { changes: number }) {
     <Loaded from={useLoaded(String(changes), () => call('doctor', {}))}>
       {({ findings }) => (
         <ul className="dshf-card">
-          {findings.map(({ status, message, fix }, index) => (
-            <li key={index} className="dshf-row">
-              <span className="dshf-fill">
-                {message}
-                <small>{fix}</small>
-              </span>
-              <Pill tone={FINDING_TONES[status]}>{words.findings[status]}</Pill>
-            </li>
-          ))}
+          {findings
+            .toSorted((a, b) => Number(a.status === 'ok') - Number(b.status === 'ok'))
+            .map(({ status, message, fix }, index) => (
+              <li key={index} className="dshf-row">
+                <span className="dshf-fill">
+                  {message}
+                  <small>{fix}</small>
+                </span>
+                <Pill tone={FINDING_TONES[status]}>{words.findings[status]}</Pill>
+              </li>
+            ))}
         </ul>
       )}
     </Loaded>

@@ -104,7 +104,7 @@ export const zh: Words = {
     workStates: {
       unapplied: '这些改动在项目副本里，你的文件夹没有变。',
       applied: '已应用到你的文件夹。',
-      discarded: '已丢弃。',
+      discarded: '副本已删除，这些改动不在你的文件夹里。',
       reverted: '已撤销。',
     },
   },
