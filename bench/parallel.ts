@@ -99,7 +99,7 @@ async function measureCopying() {
   try {
     const first = await timed(() => copies.create(folder));
     const [ours, theirs] = await sideBySide(
-      7,
+      5,
       () => copies.create(folder),
       (round) => git(folder, 'worktree', 'add', '-q', '--detach', join(scratch, `worktree-${round}`)),
     );

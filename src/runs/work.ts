@@ -34,6 +34,7 @@ export async function prepare(context: RunContext): Promise<void> {
   const { sessionId, task } = run;
   if (run.mode !== 'steer' && run.workspace === undefined) await untilSessionIsFree(context);
 
+  if (run.copy) await context.copies.recordEdits(run.copy);
   await setUpCopy(context);
 
   // An earlier run that lost its host could not lift its read-only setting.
@@ -52,6 +53,7 @@ export async function prepare(context: RunContext): Promise<void> {
     before = await takeSnapshot(context, signal);
   signal.throwIfAborted();
   run.openSpan = { before };
+  if (run.copy) await context.copies.record(run, run.copy);
   run.startedAt = Date.now();
   run.stage = 'working';
 }

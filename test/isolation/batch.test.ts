@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { eventually } from '../support/harness.ts';
+import { launchBrowser, openWindow } from '../panel/window.ts';
+import { eventually, openHarness } from '../support/harness.ts';
 import { connectMcp, runIdIn } from '../support/mcp.ts';
 import { writeFiles } from '../support/scratch.ts';
 import { call, httpError, say, shell, stall, write } from '../support/scripted-model.ts';
@@ -206,17 +207,37 @@ describe('a batch', () => {
     });
   });
 
-  test('past its deadline it can be resumed, and redoes no task', async () => {
+  test('the deadline ends it with all its tasks', async () => {
+    const result = await batch(
+      world.project(),
+      { tasks: [task('a', [stall]), task('b', [stall])] },
+      '--timeout',
+      '1s',
+    );
+    expect(result.reason).toBe('timeout');
+    expect((await world.json(['runs'])).filter(({ ended_at }) => ended_at === null)).toEqual([]);
+  });
+
+  test("its tasks show in the user's window, and it resumes after that Harness closes, redoing none", async () => {
     const cwd = world.project();
-    const [quick, slow] = [task('quick', [write('a', '1')]), task('slow', [stall])];
-    const result = await batch(cwd, { tasks: [quick, slow] }, '--timeout', '6s');
-    expect(result).toMatchObject({ reason: 'timeout', runs: [{ merged: true }, { state: 'failed' }] });
+    const [harness, browser] = await Promise.all([openHarness(world), launchBrowser(world)]);
+    const held = gate(say('Done.'));
+    const [quick, slow] = [task('quick', [write('a', '1')]), task('slow', [held.step], { after: ['quick'] })];
+    const { run_id } = await batch(cwd, { tasks: [quick, slow] }, '--no-wait', '--title', 'Two parts');
+    await held.reached;
+    const page = await openWindow(browser, harness.url);
+    await page.getByRole('treeitem', { name: 'Ungrouped' }).click();
+    await page.getByRole('treeitem', { name: /project-\d+ · Two parts: slow/ }).click();
+    await page.getByText(slow.message).waitFor();
+    expect((await world.json(['send', 'hurry', '--mode', 'steer'], { cwd })).error).toContain('is a batch');
+
+    await harness.close('SIGKILL');
+    expect((await world.json(['wait', run_id])).state).toBe('interrupted');
+    const reopened = await openHarness(world);
     world.model.on('Harness was restarted', write('b', '1'));
-    expect(await world.json(['resume', result.run_id])).toMatchObject({
-      state: 'completed',
-      isolation: { applied: true },
-    });
+    expect(await world.json(['resume', run_id])).toMatchObject({ error: null, isolation: { applied: true } });
     expect([fs.readdirSync(cwd), world.model.requestsWith(quick.message).length]).toEqual([['a', 'b'], 2]);
+    await reopened.close();
   });
 
   test.each(['daemon', 'Harness'])('it goes on when the %s is killed', async (victim) => {

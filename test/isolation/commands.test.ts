@@ -1,9 +1,10 @@
 import fs from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { commitAll, git } from '../snapshots/support.ts';
 import { connectMcp, runIdIn } from '../support/mcp.ts';
-import { writeFiles } from '../support/scratch.ts';
+import { removeScratch, writeFiles } from '../support/scratch.ts';
 import { say, shell, write } from '../support/scripted-model.ts';
 import { createWorld } from '../support/world.ts';
 import { exists, gate, holds, read } from './support.ts';
@@ -141,20 +142,36 @@ describe('isolate', () => {
     expect((await tool('dsh_apply', { run_id })).text).toContain('is gone');
   });
 
-  test("the worker can use, but not alter, the project's dependencies, settings and history", async () => {
-    const cwd = world.project({
-      '.gitignore': '.env\nnode_modules/',
-      '.env': 'A=1',
-      'node_modules/dep/index.js': 'exports.ok = 1',
-    });
-    commitAll(cwd);
-    const steps = [
-      node("fs.writeFileSync('.env','A=2');fs.writeFileSync('node_modules/dep/index.js','')"),
-      write('a', '1'),
-    ];
-    const check = `node -e "assert(require('dep').ok)" && git log --oneline`;
-    expect((await run(cwd, steps, '--isolate', '--check', check)).verdict).toBe('verified');
-    expect([read(cwd, '.env'), read(cwd, 'node_modules/dep/index.js')]).toEqual(['A=1', 'exports.ok = 1']);
+  test.each(['elsewhere', 'in the temp folder'])(
+    'the worker can use, but not alter, the dependencies, settings and history of a project %s',
+    async (where) => {
+      const parent = fs.mkdtempSync(join(where === 'elsewhere' ? world.scratch : tmpdir(), 'dshf-'));
+      world.onClose(() => removeScratch(parent));
+      const cwd = writeFiles(parent, {
+        '.gitignore': '.env\nnode_modules/',
+        '.env': 'A=1',
+        'node_modules/dep/index.js': 'exports.ok = 1',
+      });
+      commitAll(cwd);
+      const steps = [
+        node("fs.writeFileSync('.env','A=2');fs.appendFileSync('node_modules/dep/index.js',';')"),
+        write('a', '1'),
+      ];
+      const check = `node -e "assert(require('dep').ok)" && git log --oneline`;
+      expect((await run(cwd, steps, '--isolate', '--check', check)).verdict).toBe('verified');
+      expect([read(cwd, '.env'), read(cwd, 'node_modules/dep/index.js')]).toEqual(['A=1', 'exports.ok = 1']);
+    },
+  );
+
+  test('what a person does in the copy is applied too, and what checks write never is', async () => {
+    const cwd = world.project();
+    const check = ['--check', `node -e "fs.writeFileSync('report',''+Math.random())"`];
+    const first = await run(cwd, [write('a', '1')], '--isolate', ...check);
+    writeFiles(first.isolation.copy, { between: '1' });
+    await run(cwd, [write('b', '1')], '--session', first.session_id, ...check);
+    writeFiles(first.isolation.copy, { later: '1' });
+    await world.cli(['apply', first.run_id]);
+    expect(fs.readdirSync(cwd)).toEqual(['a', 'b', 'between', 'later']);
   });
 
   test("a package is copied with its repository, and set up by the project's command", async () => {

@@ -1,7 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { applyCopy } from '../../src/runs/isolation/apply.ts';
+import { Copies } from '../../src/runs/isolation/copies.ts';
 import { materialize } from '../../src/runs/isolation/materialize.ts';
 import { commitAll, git, project } from '../snapshots/support.ts';
 import { writeFiles } from '../support/scratch.ts';
@@ -86,4 +88,26 @@ test("a Python environment's editable install and launchers point to the copy", 
   expect(read(`${packages}/app.pth`)).toBe(`${at('src')}\n${p.folder}-sibling\n`);
   expect(read('venv/bin/pytest')).toBe(`#!${at('venv/bin/python')}\n`);
   expect(read(`${packages}/dep/__init__.py`)).toBe('dep');
+});
+
+test('after months, clean-up has removed an idle copy, and unapplied work can still be applied', async () => {
+  const p = project({ a: 'before', 'node_modules/dep/index.js': 'dep' });
+  const copies = new Copies(p.scratch, p.store);
+  onTestFinished(() => copies.close());
+  const [idle, worked] = [await copies.create(p.folder), await copies.create(p.folder)];
+  for (const place of [idle, worked]) {
+    const evidence = { changes: [], personChanges: [] };
+    await copies.record(
+      { spans: [], openSpan: { before: await p.store.take(place.folder) }, evidence },
+      place,
+    );
+  }
+  writeFiles(worked.folder, { a: 'after' });
+  vi.setSystemTime(Date.now() + 90 * 86_400_000);
+  onTestFinished(() => vi.useRealTimers());
+  await copies.tidy([], 30 * 86_400_000);
+  await p.store.prune({ keep: [] });
+  expect([fs.existsSync(idle.root), fs.existsSync(p.at('node_modules/dep/index.js'))]).toEqual([false, true]);
+  await applyCopy({ copies, snapshots: p.store }, worked);
+  expect(fs.readFileSync(p.at('a'), 'utf8')).toBe('after');
 });

@@ -1,10 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
+import { join } from 'node:path';
 import { applyPatch, diffArrays } from 'diff';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MAX_HASHED_BYTES, MAX_KEPT_BYTES } from '../../src/evidence/snapshots/limits.ts';
 import { editsBetween } from '../../src/evidence/snapshots/lines.ts';
+import { writeFiles } from '../support/scratch.ts';
 import { project, summary } from './support.ts';
 
 const numbered = (count, word = 'line') => Array.from({ length: count }, (_, n) => `${word} ${n}\n`).join('');
@@ -140,4 +142,25 @@ test('a huge reordering still gives a true patch', async () => {
   const [change] = await p.changesBy(() => p.write({ f: after }));
   expect(change.added).toBe(10_000);
   expect(applyPatch(before, await p.store.patch(change))).toBe(after);
+});
+
+posix('an unreadable file is reported, and an unreadable folder does not stop a snapshot', async () => {
+  const p = project({ secret: '1', 'closed/a': '1' });
+  for (const path of ['secret', 'closed']) fs.chmodSync(p.at(path), 0);
+  // Root can read anything.
+  const user = process.geteuid();
+  fs.chmodSync(p.scratch, 0o777);
+  process.seteuid(user || 65_534);
+  try {
+    const changes = await p.store.changes([
+      {
+        before: await p.store.take(writeFiles(join(p.scratch, 'none'), {})),
+        after: await p.store.take(p.folder),
+      },
+    ]);
+    expect(changes).toMatchObject([{ path: 'secret', after: { kept: false } }]);
+  } finally {
+    process.seteuid(user);
+    fs.chmodSync(p.at('closed'), 0o700);
+  }
 });

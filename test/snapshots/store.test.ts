@@ -50,10 +50,12 @@ test('expired snapshots go, those in use stay, and the next snapshot is whole', 
   const kept = await p.store.take(p.folder);
   p.write({ a: 'expired' });
   const expired = await p.store.take(p.folder);
+  const [change] = await p.store.changes([{ before: kept, after: expired }]);
   vi.setSystemTime(Date.now() + 16 * 86_400_000);
   onTestFinished(() => vi.useRealTimers());
   await p.store.prune({ keep: [kept] });
-  await expect(p.store.changes([{ before: kept, after: expired }])).rejects.toThrow(/kept for 14 days/);
+  await expect(p.store.view(expired).paths()).rejects.toMatchObject({ code: 'not_found' });
+  await expect(p.store.patch(change)).rejects.toThrow(/kept for 14 days/);
   expect(await p.store.view(kept).readText('a')).toBe('kept');
   expect(await p.store.view(await p.store.take(p.folder)).readText('a')).toBe('expired');
 });

@@ -25,7 +25,7 @@ function taskLine({
     merged && (conflicts ? `merged after a conflict in ${oneLine(conflicts.join(', '))}` : 'merged'),
     // A running task is steered through its session; an ended one is looked into by its run.
     !merged && (verdict ? run_id : session_id),
-    merged && verdict !== 'verified' && run_id,
+    merged && (verdict !== 'verified' || files === 0) && run_id,
   ];
   return `  ${id}: ${facts.filter(Boolean).join(', ')}${problem ? ` (${problem})` : ''}`;
 }

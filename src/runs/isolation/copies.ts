@@ -119,17 +119,25 @@ export class Copies {
     });
   }
 
-  /** Notes what an ended run did in its copy. */
+  /** Notes the paths that a run has worked on so far. Whatever else is in its copy by now, checks wrote. */
   async record(run: Run, place: CopyPlace): Promise<void> {
-    const { base = firstSnapshot(run), seen } = this.get(place);
     const start = firstSnapshot(run);
-    if (base === undefined || start === undefined) return;
-    const between = seen ? await this.#snapshots.changes([{ before: seen, after: start }]) : [];
-    const now = await this.#snapshots.take(place.folder, { rulesFrom: base });
+    if (start === undefined) return;
+    const { base = start } = this.get(place);
+    const seen = await this.#snapshots.take(place.folder, { rulesFrom: base });
     this.update(place, (copy) => {
-      const worked = new Set([...copy.worked, ...pathsOf(between), ...pathsOf(allChanges(run))]);
-      Object.assign(copy, { base, seen: now, worked: [...worked] });
+      Object.assign(copy, {
+        base,
+        seen,
+        worked: [...new Set([...copy.worked, ...pathsOf(allChanges(run))])],
+      });
     });
+  }
+
+  /** Notes what was done in a copy outside any run: by hand, or from Harness's window. Call it before checks run there. */
+  async recordEdits(place: CopyPlace): Promise<void> {
+    const { changes } = await this.unapplied(this.get(place));
+    this.update(place, (copy) => (copy.worked = [...new Set([...copy.worked, ...pathsOf(changes)])]));
   }
 
   /** The work in a copy that the user's folder has not been given, and the state of the copy that it leads to. */

@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { MAX_HASHED_BYTES } from '../../evidence/snapshots/limits.ts';
 import { listNames, osPath } from '../../evidence/snapshots/names.ts';
 import type { Work } from '../../evidence/snapshots/objects.ts';
-import { readRegularFile, statOf } from '../../evidence/snapshots/read.ts';
+import { statOf } from '../../evidence/snapshots/read.ts';
 import { indexFiles, readSmallText, type Repository } from '../../evidence/snapshots/repository.ts';
+import { canBorrowFrom, cloneFile } from './borrow.ts';
 
 /** What git needs to read the files and objects. Remotes, hooks and anything that names a path or a program stay behind. */
 const SETTINGS = {
@@ -24,7 +24,9 @@ const SETTINGS = {
 export function* createGitDirectory(repository: Repository, gitDir: string): Work<void> {
   for (const folder of ['objects/info', 'refs']) mkdirSync(osPath(join(gitDir, folder)), { recursive: true });
   const write = (name: string, text: string) => writeFileSync(osPath(join(gitDir, name)), text);
-  write('objects/info/alternates', `${join(repository.commonDir, 'objects')}\n`);
+  const objects = join(repository.commonDir, 'objects');
+  if (canBorrowFrom(objects)) write('objects/info/alternates', `${objects}\n`);
+  else yield* copyFiles(objects, join(gitDir, 'objects'));
   write('config', keptSettings(readSmallText(join(repository.commonDir, 'config'))));
   for (const name of ['refs', 'packed-refs', 'reftable', 'shallow', 'info/exclude']) {
     yield* copyFiles(join(repository.commonDir, name), join(gitDir, name));
@@ -49,9 +51,8 @@ function* copyFiles(source: string, target: string): Work<void> {
     for (const name of listNames(source)) yield* copyFiles(join(source, name), join(target, name));
     return;
   }
-  const data = readRegularFile(source, MAX_HASHED_BYTES);
-  if (!data) return;
+  if (!statOf(source)) return;
   mkdirSync(osPath(dirname(target)), { recursive: true });
-  writeFileSync(osPath(target), data);
+  cloneFile(source, target);
   yield;
 }

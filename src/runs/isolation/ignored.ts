@@ -8,10 +8,12 @@ import { ifAvailable, readRegularFile, statOf } from '../../evidence/snapshots/r
 import { CACHE_FOLDERS } from '../../evidence/snapshots/rules.ts';
 import { createFile } from '../../evidence/snapshots/versions.ts';
 import { isInside } from '../../shared/paths.ts';
+import { canBorrowFrom, cloneFile } from './borrow.ts';
 import { repoint } from './repoint.ts';
 
 /** An ignored folder within both limits is copied whole. */
 const SMALL_FOLDER = { files: 2000, bytes: 64 * 1024 * 1024 };
+const LAUNCHER_BYTES = 1024 * 1024;
 /** Tools write to these and can do without them. */
 const LEFT_OUT = new Set([...CACHE_FOLDERS, '.vite', '.vite-temp', '.vitest', '.git']);
 /** Checks rebuild these, which a link would forbid; so they are left out when too large to copy. */
@@ -28,45 +30,57 @@ const LEADS_BACK = /^(@.+|\.bin|bin|Scripts|[Ll]ib(64)?|(python|pypy)\d.*|site-p
 export class IgnoredFiles {
   readonly #origin: string;
   readonly #copy: string;
+  readonly #mayLink: boolean;
 
   constructor(origin: string, copy: string) {
     this.#origin = origin;
     this.#copy = copy;
+    this.#mayLink = canBorrowFrom(origin);
   }
 
   *provide(source: string): Work<void> {
-    if (!statOf(source)?.isDirectory()) return this.#provideFile(source);
+    if (!statOf(source)?.isDirectory()) return this.#provideFile(source, MAX_KEPT_BYTES);
     const name = basename(source);
-    if (LEFT_OUT.has(name) || statOf(join(source, '.git'))) return;
     const installed = PACKAGES.test(name) || statOf(join(source, 'pyvenv.cfg'));
-    if (!installed && statOf(join(source, 'CACHEDIR.TAG'))) return;
-    if (!installed && (yield* fits(source, { ...SMALL_FOLDER }))) yield* this.#folder(source, () => true);
-    else if (!BUILD_OUTPUT.test(name)) yield* this.#folder(source, (child) => LEADS_BACK.test(child));
+    if (LEFT_OUT.has(name) || (!installed && statOf(join(source, 'CACHEDIR.TAG')))) return;
+    const isSmall = !installed && (yield* fits(source, { ...SMALL_FOLDER }));
+    if (!isSmall && BUILD_OUTPUT.test(name)) return;
+    yield* this.#folder(source, isSmall || !this.#mayLink);
   }
 
-  *#folder(source: string, opens: (name: string) => boolean): Work<void> {
+  *#folder(source: string, whole: boolean): Work<void> {
     mkdirSync(osPath(this.#inCopy(source)));
-    for (const name of ifAvailable(() => listNames(source)) ?? []) {
+    const names = ifAvailable(() => listNames(source)) ?? [];
+    const holdsPackages = PACKAGES.test(basename(source));
+    // The loose files of a large folder are launchers and settings, unless they are many, as in a data set.
+    const largestCopied = whole
+      ? MAX_KEPT_BYTES
+      : holdsPackages || names.length <= SMALL_FOLDER.files
+        ? LAUNCHER_BYTES
+        : 0;
+    for (const name of names) {
       const child = join(source, name);
+      const isPackage = holdsPackages && /^\w/.test(name);
       if (LEFT_OUT.has(name)) continue;
-      if (!statOf(child)?.isDirectory()) this.#provideFile(child);
-      else if (opens(name) && !(PACKAGES.test(basename(source)) && /^\w/.test(name))) {
-        yield* this.#folder(child, opens);
-      } else this.#link(child, child);
+      if (!statOf(child)?.isDirectory()) this.#provideFile(child, largestCopied);
+      else if (whole || (LEADS_BACK.test(name) && !isPackage)) yield* this.#folder(child, whole);
+      else this.#link(child, child);
       yield;
     }
   }
 
-  #provideFile(source: string): void {
+  #provideFile(source: string, largestCopied: number): void {
     const stats = statOf(source);
     if (stats?.isSymbolicLink()) {
       const target = resolve(dirname(source), readlinkSync(osPath(source)));
       return this.#link(source, isInside(this.#origin, target) ? this.#inCopy(target) : target);
     }
     if (!stats?.isFile()) return;
-    const data = readRegularFile(source, MAX_KEPT_BYTES);
-    if (!data) return this.#link(source, source);
-    createFile(this.#inCopy(source), { type: 'file', mode: stats.mode & 0o777 }, this.#repointed(data));
+    const data = readRegularFile(source, largestCopied);
+    if (data)
+      createFile(this.#inCopy(source), { type: 'file', mode: stats.mode & 0o777 }, this.#repointed(data));
+    else if (this.#mayLink) this.#link(source, source);
+    else cloneFile(source, this.#inCopy(source));
   }
 
   /** Python's editable installs, launchers and build caches hold the project's absolute path. */

@@ -1,4 +1,4 @@
-import { constants, copyFileSync, mkdirSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { listNames, osPath } from '../../evidence/snapshots/names.ts';
 import type { Objects, Work } from '../../evidence/snapshots/objects.ts';
@@ -8,6 +8,7 @@ import { type RuleBook, Rules } from '../../evidence/snapshots/rules.ts';
 import { isLink, loadFiles, loadSnapshot, loadTree } from '../../evidence/snapshots/tree.ts';
 import { createFile } from '../../evidence/snapshots/versions.ts';
 import type { SnapshotId } from '../../evidence/types.ts';
+import { cloneFile } from './borrow.ts';
 import { createGitDirectory } from './git-directory.ts';
 import { IgnoredFiles } from './ignored.ts';
 
@@ -58,11 +59,7 @@ export function* materialize(
       const path = folder + name;
       if (data)
         createFile(copy + path, { type: isLink(entry) ? 'symlink' : 'file', mode: mode & 0o7777 }, data);
-      else if (statOf(origin + path)?.isFile()) {
-        ifAvailable(() =>
-          copyFileSync(osPath(origin + path), osPath(copy + path), constants.COPYFILE_FICLONE),
-        );
-      }
+      else cloneFile(origin + path, copy + path);
       yield;
     }
     for (const [name, subtree] of folders) yield* writeFiles(subtree, folder + name + sep);
