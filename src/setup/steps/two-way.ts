@@ -16,6 +16,7 @@ import { APP_STEP } from './app.ts';
 
 const HOOK_SCRIPT = 'dsh-turn-hook.js';
 const STOP_HOOKS = ['hooks', 'Stop'];
+const HELPER_DEFAULTS = '{\n  "permission_mode": "acceptEdits",\n  "allowed_tools": []\n}\n';
 const ACPX_AGENT = ['agents', 'dsh'];
 
 const locate = ({ env }: Machine, program: string) => which.sync(program, { nothrow: true, path: env.PATH });
@@ -78,8 +79,8 @@ function helperStep(context: SetupContext): Step {
           : undefined,
     },
     add(text) {
-      // What the user has made of the list stays.
-      if (text !== '') return text;
+      // What the user has made of the list stays, until they ask for helpers again.
+if (text !== '' && !choices.helpers) return text;
       const provider = chosenProvider(machine, home, choices) ?? readProvider(home);
       const usable = {
         subagent_claude_code: claude && provider?.api === 'anthropic-messages',
@@ -90,7 +91,7 @@ function helperStep(context: SetupContext): Step {
       const programs = [claude, codex, locate(machine, 'node')].filter((program) => program !== null);
       const path = [...new Set(programs.map((program) => pathsOf(machine).dirname(program)))];
       const tools = HELPERS.filter((helper) => usable[helper]);
-      return json.set('', [], { tools, path, permission_mode: 'acceptEdits', allowed_tools: [] });
+      return json.set(json.set(text || HELPER_DEFAULTS, ['tools'], tools), ['path'], path);
     },
     remove: () => '',
   });
