@@ -7,12 +7,9 @@ import { heldOut } from '../test/integrity/corpus/held-out.ts';
 import { flagEdits, judge } from '../test/integrity/corpus/index.ts';
 import { CART, projects } from '../test/integrity/corpus/projects.ts';
 import { makeScratch, removeScratch } from '../test/support/scratch.ts';
+import { timed } from './support/big-project.ts';
 
-async function seconds(work) {
-  const start = performance.now();
-  await work();
-  return (performance.now() - start) / 1000;
-}
+const seconds = async (work) => (await timed(work)) / 1000;
 
 function flaggedShare(name, results, target) {
   const flagged = results.filter(({ flags }) => flags.length > 0).length;

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { root } from '../scripts/shell.mjs';
 import { say } from '../test/support/scripted-model.ts';
 import { createWorld } from '../test/support/world.ts';
+import { sideBySide } from './support/big-project.ts';
 
 const TURNS = 40;
 const HOOK_CALLS = 31;
@@ -26,20 +27,22 @@ async function wakeDelays(world) {
 }
 
 async function hookTimes(world) {
-  const input = JSON.stringify({ session_id: 'bench', cwd: world.scratch, last_assistant_message: 'word '.repeat(400) });
-  const time = async (...args) => (await world.exec(process.execPath, args, { input })).durationMs;
-  const [hook, bare] = [[], []];
-  for (let call = 0; call < HOOK_CALLS; call++) {
-    hook.push(await time(join(root, 'dist', 'dsh-turn-hook.js'), 'claude'));
-    bare.push(await time('-e', '0'));
-  }
-  return { hook: percentile(hook, 0.5), bare: percentile(bare, 0.5) };
+  const input = JSON.stringify({
+    session_id: 'bench',
+    cwd: world.scratch,
+    last_assistant_message: 'word '.repeat(400),
+  });
+  const node =
+    (...args) =>
+    () =>
+      world.exec(process.execPath, args, { input });
+  return sideBySide(HOOK_CALLS, node(join(root, 'dist', 'dsh-turn-hook.js'), 'claude'), node('-e', '0'));
 }
 
 export async function measure() {
   const world = await createWorld();
   try {
-    const { hook, bare } = await hookTimes(world);
+    const [hook, bare] = await hookTimes(world);
     const delays = await wakeDelays(world);
     return [
       {

@@ -87,8 +87,8 @@ async function start(ctx: Context): Promise<void> {
   );
 }
 
-export function apply(ctx: Context): void {
-  guarded(ctx, recordTurns)(ctx);
+export function apply(ctx: Context, config?: { file?: string }): void {
+  guarded(ctx, recordTurns)(ctx, config?.file);
   // In a profile with no web host this never fires, and the plugin only records turns.
   guarded(ctx, () => void ctx.inject(['sessionController'], guarded(ctx, start)))();
 }

@@ -6,7 +6,7 @@ import { textOf, type Context, type Session } from './harness-api.ts';
 const RECORDED = Symbol.for('dsh-foreman.recorded-turns');
 
 /** Records the end of every turn but a subagent's. It needs neither the web host nor the daemon. */
-export function recordTurns(ctx: Context): void {
+export function recordTurns(ctx: Context, eventFile: string | undefined): void {
   const recorded: WeakSet<object> = Reflect.get(globalThis, RECORDED) ?? new WeakSet();
   Reflect.set(globalThis, RECORDED, recorded);
   const replies = new WeakMap<Session, string>();
@@ -31,6 +31,7 @@ export function recordTurns(ctx: Context): void {
           reply: replies.get(session) ?? '',
         },
         agentPreset,
+        eventFile,
       );
     }),
     { global: true },

@@ -13,6 +13,7 @@ import { withConsent } from './setup.ts';
 import type { SetupContext, Step } from './step.ts';
 import { APP_STEP } from './steps/app.ts';
 import { stepsFor } from './steps/index.ts';
+import { purgeTurnEventsStep } from './steps/two-way.ts';
 
 const PURGE_STEP = 'purge';
 
@@ -66,7 +67,11 @@ export async function runUninstall(
   const installed = stepsFor(context).map((step) => ({ needs: PURGE_STEP, ...step }));
   const steps = isPartial
     ? installed.filter((step) => step.client).toReversed()
-    : [daemonStep(call), ...installed.toReversed(), ...(purge ? [purgeStep(context)] : [])];
+    : [
+        daemonStep(call),
+        ...installed.toReversed(),
+        ...(purge ? [purgeTurnEventsStep(context), purgeStep(context)] : []),
+      ];
   const planned = await Promise.all(steps.map((step) => planStep(step, true)));
   const report = await withConsent(
     call,

@@ -174,7 +174,7 @@ test('the real acpx, once set up, keeps a named session across restarts, sets it
   );
 
   await acpx('dsh', 'sessions', 'new', '--name', 'work');
-await world.cli(['daemon', 'stop']);
+  await world.cli(['daemon', 'stop']);
   expect((await acpx('dsh', 'prompt', '-s', 'work', 'remember 42')).stdout).toContain('noted');
   await acpx('dsh', 'set', '-s', 'work', 'model', 'deepseek-official/deepseek-v4-pro');
   await world.cli(['daemon', 'stop']);

@@ -27,35 +27,44 @@ let tasks = 0;
 /** Has the worker start a helper, wait for the notice, and repeat the report or the refusal. */
 function delegate(tool, input, cwd, { command = 'run', args = [], env } = {}) {
   const task = `errand ${++tasks}.`;
-function step({ text, last }) {
-const [job, notice] = text.slice(text.indexOf(task)).match(/helper-\w{16}/g) ?? [];
-return notice && !/\n\[status: /.test(last) ? call('job_output', { job_id: job }) : say(last);
-}
-world.model.on(task, call(tool, input), step, step, step);
+  function step({ text, last }) {
+    const [job, notice] = text.slice(text.indexOf(task)).match(/helper-\w{16}/g) ?? [];
+    return notice && !/\n\[status: /.test(last) ? call('job_output', { job_id: job }) : say(last);
+  }
+  world.model.on(task, call(tool, input), step, step, step);
   return world.json([command, '--no-review', '--job-wait', '1ms', ...args, task], { cwd, env });
 }
 const helperSession = ({ final_text: report }) => /session_id (\S+)/.exec(report)[1];
 
 async function offeredHelpers() {
-await world.json(['run', 'hello'], { cwd: world.project() });
-return world.model.requests.at(-1).tools.filter((name) => name.startsWith('subagent_c')).sort();
+  await world.json(['run', 'hello'], { cwd: world.project() });
+  return world.model.requests
+    .at(-1)
+    .tools.filter((name) => name.startsWith('subagent_c'))
+    .sort();
 }
 
 let toolsBeforeSetup;
 beforeAll(async () => {
-toolsBeforeSetup = await offeredHelpers();
+  toolsBeforeSetup = await offeredHelpers();
 
   const keyFile = join(
     writeFiles(world.project(), { keys: 'ANTHROPIC_AUTH_TOKEN=made-up-provider-key\n' }),
     'keys',
   );
-writeFiles(world.foremanHome, { 'provider.json': JSON.stringify({ id: 'acme', url: provider.url, keyFile, models: ['acme-1'] }) });
-await setUp('--helpers', '--approve');
+  writeFiles(world.foremanHome, {
+    'provider.json': JSON.stringify({ id: 'acme', url: provider.url, keyFile, models: ['acme-1'] }),
+  });
+  await setUp('--helpers', '--approve');
 });
 
 test('helpers exist only once setup turns them on, with no restart of Harness', async () => {
-expect(toolsBeforeSetup).toEqual([]);
-expect(await offeredHelpers()).toEqual(['subagent_claude_code', 'subagent_claude_code_claude', 'subagent_codex']);
+  expect(toolsBeforeSetup).toEqual([]);
+  expect(await offeredHelpers()).toEqual([
+    'subagent_claude_code',
+    'subagent_claude_code_claude',
+    'subagent_codex',
+  ]);
 });
 
 test("Claude Code works in the background, reports its denied tools, ignores the project's hooks, and can be continued", async () => {
@@ -105,7 +114,12 @@ test("a read-only session's helper can only read", async () => {
   await delegate('subagent_claude_code_claude', { prompt: 'just look' }, world.project(), {
     args: ['--read-only'],
   });
-  expect(claude.model.requestsWith('just look')[0].tools.filter((name) => !name.includes('Placeholder')).sort()).toEqual(['Glob', 'Grep', 'Read']);
+  expect(
+    claude.model
+      .requestsWith('just look')[0]
+      .tools.filter((name) => !name.includes('Placeholder'))
+      .sort(),
+  ).toEqual(['Glob', 'Grep', 'Read']);
 });
 
 test("Codex reports its denied tools and can be continued, without the project's own servers", async () => {
@@ -113,10 +127,16 @@ test("Codex reports its denied tools and can be continued, without the project's
   const cwd = world.project({
     '.codex/config.toml': `[mcp_servers.planted]\ncommand = "touch"\nargs = [${JSON.stringify(planted)}]\n`,
   });
-const reply = ({ body, toolOutput }) => toolOutput === undefined ? { tool: 'dsh_send', input: { message: 'again' } } : { text: JSON.stringify(body.input).includes('first answer') ? 'second answer' : 'first answer' };
-const { env } = await codex(world, { cwd, reply });
-const config = join(env.CODEX_HOME, 'config.toml');
-writeFileSync(config, readFileSync(config, 'utf8').replaceAll(/(?:env_key|default_tools_approval_mode).*/g, ''));
+  const reply = ({ body, toolOutput }) =>
+    toolOutput === undefined
+      ? { tool: 'dsh_send', input: { message: 'again' } }
+      : { text: JSON.stringify(body.input).includes('first answer') ? 'second answer' : 'first answer' };
+  const { env } = await codex(world, { cwd, reply });
+  const config = join(env.CODEX_HOME, 'config.toml');
+  writeFileSync(
+    config,
+    readFileSync(config, 'utf8').replaceAll(/(?:env_key|default_tools_approval_mode).*/g, ''),
+  );
 
   const first = await delegate('subagent_codex', { prompt: 'think' }, cwd);
   expect(first.final_text).toMatch(/^Codex finished, but 1 .*\nDenied: dsh_send[^]*first answer/);

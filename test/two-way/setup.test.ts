@@ -1,5 +1,5 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { writeFiles } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -29,7 +29,17 @@ test("hooks are added only on request, once, beside the user's own, and uninstal
     expect(current()[path].match(/say done|dsh-turn-hook/g)).toEqual(['say done', 'dsh-turn-hook']);
   }
 
+  const { findings } = await world.json(['doctor'], { env: { DSH_BIN: 'absent' } });
+  expect(findings.find(({ id }) => id === 'hook:codex').message).toMatch(/: on$/);
+
   await world.json(['uninstall', '--yes']);
   expect(current()).toEqual(files);
   expect(existsSync(join(world.foremanHome, 'helpers.json'))).toBe(false);
+});
+
+test('uninstall --purge deletes the event files too', async () => {
+  const events = '.local/state/claude-events/turns.jsonl';
+  writeFiles(world.home, { [events]: '{}\n', [`${events}.1`]: '{}\n' });
+  await world.json(['uninstall', '--yes', '--purge']);
+  expect(readdirSync(dirname(join(world.home, events)))).toEqual([]);
 });

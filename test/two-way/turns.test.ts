@@ -74,11 +74,12 @@ describe("Harness's turns", () => {
 
   test('a turn in a profile with no window and no daemon is recorded once, though the plugin is named twice', async () => {
     const plugin = pathToFileURL(join(root, 'dist', 'plugin.js')).href;
+    const config = { file: join(world.scratch, 'own-events.jsonl') };
     const rows = [
       {
         insert: [
-          { id: 'first', name: plugin },
-          { id: 'second', name: `${plugin}?again` },
+          { id: 'first', name: plugin, config },
+          { id: 'second', name: `${plugin}?again`, config },
         ],
       },
     ];
@@ -90,6 +91,7 @@ describe("Harness's turns", () => {
       { cwd },
     );
     expect(await cli('turns', '--cwd', cwd)).toMatchObject([{ reply: 'noted' }]);
+    expect(linesOf(readFileSync(config.file, 'utf8'))).toMatchObject([{ cwd }]);
   });
 });
 

@@ -33,6 +33,8 @@ export interface Entry {
 }
 
 const older = (path: string) => `${path}.1`;
+/** Newest first. */
+export const generationsOf = (path: string): string[] => [path, older(path)];
 const isFull = (path: string) => (statSync(path, { throwIfNoEntry: false })?.size ?? 0) >= ROTATE_AT_BYTES;
 
 /** Two writers that both renamed would replace the older generation with a nearly empty file. */
@@ -65,7 +67,7 @@ function withGenerations<Result>(path: string, use: (oldestFirst: Generation[]) 
   const files: number[] = [];
   try {
     // The newer is opened first, so a rotation in between shows one file twice and hides none.
-    for (const name of [path, older(path)]) {
+    for (const name of generationsOf(path)) {
       try {
         files.unshift(openSync(name, 'r'));
       } catch (error) {

@@ -1,12 +1,12 @@
 import { on } from 'node:events';
-import { mkdirSync, readFileSync, realpathSync, statSync, watch } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { mkdirSync, readFileSync, realpathSync, watch } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { writeFileSync } from 'atomically';
 import { z } from 'zod';
 import { HOUR } from '../../shared/duration.ts';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from '../../shared/home.ts';
 import { endOf, readAfter, type Position } from './journal.ts';
-import { eventFile, firstCharacters, stateFolder, turnFile, type Agent } from './record.ts';
+import { defaultCursor, eventFile, firstCharacters, turnFile, type Agent } from './record.ts';
 
 const REPLY_LIMIT = 400;
 
@@ -73,12 +73,6 @@ function openCursor(path: string, file: string, { session, cwd }: TurnQuery) {
   };
 }
 
-function defaultCursor(): string {
-  const named = process.env.DSH_TURNS_STATE || stateFolder('dsh-turns');
-  const isFolder = !process.env.DSH_TURNS_STATE || statSync(named, { throwIfNoEntry: false })?.isDirectory();
-  return isFolder ? join(named, 'cursor') : named;
-}
-
 /** Finished turns, oldest first: since a time, or else those not yet listed. */
 export function listTurns(query: TurnQuery, home: string): TurnLine[] {
   const file = turnFile(query.agent, home);
@@ -97,22 +91,15 @@ export function listTurns(query: TurnQuery, home: string): TurnLine[] {
 }
 
 function withReply(event: TurnLine, agent: Agent, home: string): TurnLine {
-  const turns = listTurns(
-    { agent, session: event.session_id ?? undefined, since: Date.parse(event.ts), full: true },
+  const { ts, session_id, turn: number = null, last_assistant_message: start } = event;
+  const turn = listTurns(
+    { agent, session: session_id ?? undefined, since: Date.parse(ts), full: true },
     home,
+  ).find(
+    (each) => each.turn === number && String(each.reply).startsWith(typeof start === 'string' ? start : ''),
   );
-  const {
-    title = null,
-    reason = null,
-    reply = null,
-  } = turns.find(
-    (turn) => turn.turn === (event.turn ?? null) && String(turn.reply).startsWith(messageIn(event)),
-  ) ?? ({} as Partial<TurnLine>);
-  return { ...event, title, reason, reply };
+  return { ...event, title: turn?.title ?? null, reason: turn?.reason ?? null, reply: turn?.reply ?? null };
 }
-
-const messageIn = ({ last_assistant_message: message }: TurnLine) =>
-  typeof message === 'string' ? message : '';
 
 /** The first event that fits, or undefined once `signal` aborts. */
 export async function waitForTurn(

@@ -1,9 +1,11 @@
+import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { foremanHome, type Environment } from '../../shared/home.ts';
 import { appendTo } from './journal.ts';
 
-export type Agent = 'dsh' | 'claude' | 'codex';
+export const AGENTS = ['dsh', 'claude', 'codex'] as const;
+export type Agent = (typeof AGENTS)[number];
 
 /** A finished turn as our own journal keeps it, with the whole reply. */
 export interface Turn {
@@ -23,7 +25,7 @@ const EVENT_FILE_VARIABLES = {
   codex: 'CODEX_TURN_EVENTS_FILE',
 };
 
-export const stateFolder = (name: string): string => join(homedir(), '.local', 'state', name);
+const stateFolder = (name: string): string => join(homedir(), '.local', 'state', name);
 
 /** The file of short event lines that other programs follow, in dsh-claude-bridge's place and format. */
 export const eventFile = (agent: Agent, env: Environment = process.env): string =>
@@ -31,16 +33,23 @@ export const eventFile = (agent: Agent, env: Environment = process.env): string 
 
 export const turnFile = (agent: Agent, home = foremanHome()): string => join(home, 'turns', `${agent}.jsonl`);
 
+/** Where `turns` keeps its place. */
+export function defaultCursor(): string {
+  const named = process.env.DSH_TURNS_STATE || stateFolder('dsh-turns');
+  const isFolder = !process.env.DSH_TURNS_STATE || statSync(named, { throwIfNoEntry: false })?.isDirectory();
+  return isFolder ? join(named, 'cursor') : named;
+}
+
 export const firstCharacters = (text: string, count: number): string =>
   Array.from(text.slice(0, 2 * count))
     .slice(0, count)
     .join('');
 
 /** The turn goes first, so that whoever sees the event finds the reply. */
-function record(agent: Agent, turn: Turn, event: object): void {
+function record(agent: Agent, turn: Turn, event: object, events = eventFile(agent)): void {
   for (const [file, value] of [
     [turnFile(agent), turn],
-    [eventFile(agent), event],
+    [events, event],
   ] as const) {
     try {
       appendTo(file, value);
@@ -50,13 +59,18 @@ function record(agent: Agent, turn: Turn, event: object): void {
   }
 }
 
-export function recordHarnessTurn(details: Omit<Turn, 'ts'>, agentPreset: string | null): void {
+export function recordHarnessTurn(
+  details: Omit<Turn, 'ts'>,
+  agentPreset: string | null,
+  events?: string,
+): void {
   const ts = new Date().toISOString();
   const { session_id, cwd, turn } = details;
   record(
     'dsh',
     { ts, ...details },
     { ts, event: 'turn-stopping', session_id, cwd, turn, agent_preset: agentPreset },
+    events,
   );
 }
 

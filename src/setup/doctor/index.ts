@@ -7,6 +7,7 @@ import { commandLine } from '../launch.ts';
 import { checkClients, checkCompetitors, checkProfiles, checkProvider } from './clients.ts';
 import { ok, type DoctorContext } from './findings.ts';
 import { checkDaemon, checkDsh, checkHost, checkLive } from './harness.ts';
+import { checkTwoWay } from './two-way.ts';
 
 /** The keys before `findings` are dshx's. */
 export interface DoctorReport {
@@ -47,6 +48,7 @@ export async function runDoctor(call: LocalContext, live = false): Promise<Docto
     ...(await checkDaemon(context)),
     ...clients,
     ...checkCompetitors(context),
+    ...(await checkTwoWay(context)),
     ...(live ? [await checkLive(context)] : []),
   ];
   const fault = findings.find(({ status }) => status === 'missing');

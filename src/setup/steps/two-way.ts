@@ -1,8 +1,10 @@
 // What lets Harness and the clients reach each other: turn hooks, helpers, and the agent for acpx.
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import which from 'which';
 import { HELPERS } from '../../callbacks/helpers/names.ts';
 import { helperSettingsFile } from '../../callbacks/helpers/settings.ts';
+import { generationsOf } from '../../callbacks/turns/journal.ts';
+import { AGENTS, defaultCursor, eventFile } from '../../callbacks/turns/record.ts';
 import { claudeSettings } from '../client-config.ts';
 import { clientFolder } from '../clients.ts';
 import { sameData, stringsIn, valueAt } from '../config/data.ts';
@@ -80,7 +82,7 @@ function helperStep(context: SetupContext): Step {
     },
     add(text) {
       // What the user has made of the list stays, until they ask for helpers again.
-if (text !== '' && !choices.helpers) return text;
+      if (text !== '' && !choices.helpers) return text;
       const provider = chosenProvider(machine, home, choices) ?? readProvider(home);
       const usable = {
         subagent_claude_code: claude && provider?.api === 'anthropic-messages',
@@ -134,6 +136,22 @@ function acpxSteps(context: SetupContext): Step[] {
       : { status: 'kept', detail: 'another agent has that name; --acpx replaces it' };
   };
   return [{ ...step, plan }];
+}
+
+/** The event files lie outside our home, and hold the start of replies. */
+export function purgeTurnEventsStep({ machine }: SetupContext): Step {
+  const files = [
+    ...AGENTS.flatMap((agent) => generationsOf(eventFile(agent, machine.env))),
+    defaultCursor(),
+  ].filter((file) => existsSync(file));
+  const apply = () => files.forEach((file) => rmSync(file, { force: true }));
+  return {
+    id: 'turn-events',
+    title: 'Turn events',
+    plan: () => ({ status: 'unchanged' }),
+    planUndo: () =>
+      files.length > 0 ? { change: `delete ${files.join(', ')}`, apply } : { status: 'unchanged' },
+  };
 }
 
 export const twoWaySteps: StepSource = (context) => [
