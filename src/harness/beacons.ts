@@ -12,6 +12,7 @@ export const WINDOWLESS_BEACON = 'windowless';
 
 // A named pipe leaves no file to list, so every beacon has a marker beside it.
 const MARKER = '.host';
+const BUSY_LIMIT_MS = 5000;
 const folderOf = (home: string) => join(home, 'hosts');
 
 function remove(home: string, name: string): void {
@@ -22,7 +23,7 @@ function remove(home: string, name: string): void {
 export async function lightBeacon(home: string, name: string, onKnock: () => void): Promise<() => void> {
   mkdirSync(folderOf(home), PRIVATE_FOLDER);
   const server = createServer((socket) => {
-    socket.destroy();
+    socket.on('error', () => socket.destroy()).end('.', () => socket.destroy());
     onKnock();
   });
   await once(server.listen(socketAddress(join(folderOf(home), name))), 'listening');
@@ -40,9 +41,16 @@ export async function lightBeacon(home: string, name: string, onKnock: () => voi
 export async function knock(home: string, name: string): Promise<boolean> {
   mkdirSync(folderOf(home), PRIVATE_FOLDER);
   const socket = await dial(socketAddress(join(folderOf(home), name)));
-  if (socket) socket.destroy();
-  else remove(home, name);
-  return socket !== undefined;
+  // A process that is being killed still accepts a connection, but never answers.
+  const alive =
+    socket !== undefined &&
+    (await new Promise<boolean>((resolve) => {
+      socket.once('data', () => resolve(true)).once('close', () => resolve(false));
+      socket.setTimeout(BUSY_LIMIT_MS, () => resolve(true));
+    }));
+  socket?.destroy();
+  if (!alive) remove(home, name);
+  return alive;
 }
 
 /** Knocks on every beacon, and returns how many hosts are alive. */

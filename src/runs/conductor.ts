@@ -46,6 +46,7 @@ export class Conductor implements RunContext {
   #host: ConnectedHost | undefined;
   #unlisten: (() => void) | undefined;
   #delivery: Promise<unknown> = Promise.resolve();
+  #caughtUp = false;
   #started = false;
   #closing = false;
 
@@ -81,6 +82,14 @@ export class Conductor implements RunContext {
   /** Whether a steer can still become part of this run. */
   get isJoinable(): boolean {
     return !this.#closing && !this.signal.aborted;
+  }
+
+  /** A recovered run takes a moment to find its host, and to learn which asks are still open. */
+  async untilCaughtUp(): Promise<void> {
+    await this.changes.until(
+      () => this.#caughtUp || !this.isJoinable || this.run.stage === 'preparing',
+      this.signal,
+    );
   }
 
   save(): void {
@@ -132,6 +141,7 @@ export class Conductor implements RunContext {
     for (const event of events) this.tally.add(event);
     const pending: SessionEvent[] = [{ type: 'asks', asks }, ...early];
     early = undefined;
+    this.#caughtUp = true;
     for (const event of pending) this.#receive(event);
 
     if (run.hostInstance === host.info.instance) return;
@@ -144,7 +154,7 @@ export class Conductor implements RunContext {
     const delivery = this.#delivery.then(async () => {
       const { run } = this;
       for (const [index, prompt] of run.prompts.entries()) {
-        if (prompt.sent || run.stage !== 'working' || !this.#unlisten || this.signal.aborted) continue;
+        if (prompt.sent || run.stage !== 'working' || !this.#caughtUp || this.signal.aborted) continue;
         const { sessionId } = run;
         const { text, model, goal, steer = false } = prompt;
         if (model) await this.host.call('selectModel', { sessionId, model });
@@ -225,6 +235,7 @@ export class Conductor implements RunContext {
   #dropHost(): void {
     this.#unlisten?.();
     this.#unlisten = undefined;
+    this.#caughtUp = false;
     if (this.#host) this.hosts.release(this.#host);
     this.#host = undefined;
   }
@@ -290,6 +301,7 @@ export class Conductor implements RunContext {
     } finally {
       this.#closing = true;
       unsubscribe();
+      this.changes.announce();
     }
   }
 
@@ -330,7 +342,7 @@ export class Conductor implements RunContext {
     const { run } = this;
     try {
       if (run.batch) await stopTasks(this, run.batch, ending);
-      if (run.openSpan && !this.#unlisten) run.openSpan.blind = true;
+      if (run.openSpan && !this.#caughtUp) run.openSpan.blind = true;
       if (ending.state !== 'completed') {
         // Checks and a review of an earlier round say nothing of the files as they are now.
         if (run.openSpan) Object.assign(run.evidence, { checks: [], review: undefined });

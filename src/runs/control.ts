@@ -102,13 +102,14 @@ export async function updateQueued(
   conductor.changes.announce();
 }
 
-function waitingConductor(run: Run, { services: { runs } }: DaemonContext): Conductor {
+async function waitingConductor(run: Run, { services: { runs } }: DaemonContext): Promise<Conductor> {
   const leader = runs.leaderOf(run);
   // A batch shows the question of one of its tasks as its own.
   const asking = runs
     .active()
     .find((other) => other.run.parent === leader.id && other.run.ask?.id === leader.ask?.id);
   const conductor = asking ?? runs.conductorOf(leader);
+  if (leader.ask) await conductor?.untilCaughtUp();
   if (conductor && leader.ask) return conductor;
   throw new ForemanError(
     'conflict',
@@ -141,7 +142,7 @@ export async function answer(
   reason: string | undefined,
   context: DaemonContext,
 ) {
-  const conductor = waitingConductor(run, context);
+  const conductor = await waitingConductor(run, context);
   const { run: leader } = conductor;
   const { ask } = leader;
   if (ask?.kind !== 'question') {
@@ -169,7 +170,7 @@ export async function answer(
 
 /** A person's decision on a request to leave the sandbox. No tool leads here. */
 export async function decide(run: Run, askId: string, allow: boolean, context: DaemonContext): Promise<void> {
-  await settle(waitingConductor(run, context), askId, allow ? 'allow' : 'deny');
+  await settle(await waitingConductor(run, context), askId, allow ? 'allow' : 'deny');
 }
 
 export const canResume = ({ ending, remote }: Run): boolean =>

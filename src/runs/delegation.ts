@@ -58,7 +58,6 @@ export class Delegation {
       context.caller,
     );
     if (!wait) return describeRun(run.id, context);
-    context.report(`run ${run.id}`);
     const result = await waitForRun(run.id, context);
     if (context.signal.reason !== 'interrupt') return result;
     await control.interruptRun(run, context);

@@ -120,6 +120,7 @@ export function waitRanOut(result: RunResult, { caller, signal }: DaemonContext)
 }
 
 export async function waitForRun(id: string, context: DaemonContext, forPerson = false): Promise<RunResult> {
+  context.report(`run ${id}`);
   const settled = await untilSettled([id], context, forPerson);
   const result = describeRun(id, context);
   return settled.length > 0 ? { ...result, timed_out: false } : waitRanOut(result, context);

@@ -61,7 +61,7 @@ describe.each(['client', 'daemon', 'host'])('when the %s is killed', (victim) =>
     'at the %s stage, the run is neither lost nor doubled',
     async (stage) => {
       const { result, cwd, task } = await crashAt(stage);
-      expect(result).toMatchObject({ state: 'completed', verdict: 'verified' });
+      expect(result).toMatchObject({ error: null, state: 'completed', verdict: 'verified' });
       expect(paths(result.evidence.changes.created)).toEqual(['count.txt', 'done.txt']);
       expect(read(cwd, 'count.txt')).toBe('once\n');
       expect(await timesSent(world, result, task)).toBe(1);

@@ -149,7 +149,7 @@ describe('the end of a run', () => {
     );
     world.model.on('Child work', shell('sleep 0.4; echo child > child.txt'), say('Child done.'));
 
-    const result = await world.json(['run', 'Split it up'], { cwd });
+    const result = await world.json(['run', 'Split it up', '--no-review'], { cwd });
 
     expect(paths(result.evidence.changes.created)).toEqual(['after.txt', 'child.txt']);
     expect(result).toMatchObject({ final_text: 'All in.', usage: { outputTokens: 60 } });
