@@ -24,7 +24,7 @@ async function waitForTask(id: string, waitMs: number | undefined, context: Daem
   if (!seesRuns(context) && (await queue.get(id)).repository !== undefined) {
     throw new ForemanError('refused', `Task ${id} is a run, which a token cannot read. Ask whoever sent it.`);
   }
-  const task = await queue.wait(id, { waitMs, signal: context.signal });
+  const task = await queue.wait(id, { ...context, waitMs });
   const failed = task.state === 'done' ? task.status === 'error' : context.caller.face === 'cli';
   return { ...task, progress: await queue.status.job(task.job), exit_code: Number(failed) };
 }

@@ -1,5 +1,5 @@
 import { SECOND } from '../shared/duration.ts';
-import { codeOf } from '../shared/errors.ts';
+import { codeOf, messageOf } from '../shared/errors.ts';
 import type { Change } from './types.ts';
 
 export const OUTAGE_RETRY_MS = SECOND;
@@ -8,6 +8,8 @@ export interface Patience {
   /** Unlimited if absent. */
   waitMs?: number;
   signal?: AbortSignal;
+  /** Is told when an outage begins. */
+  report?: (line: string) => void;
 }
 
 /** Tells listeners and blocked calls what has changed. */
@@ -37,9 +39,10 @@ export class Changes {
   async until<T>(
     matters: (change: Change) => boolean,
     attempt: () => Promise<T | undefined>,
-    { waitMs = Infinity, signal }: Patience,
+    { waitMs = Infinity, signal, report }: Patience,
   ): Promise<T | undefined> {
     const deadline = performance.now() + waitMs;
+    let isOut = false;
     let woken = Promise.withResolvers<void>();
     const wake = () => woken.resolve();
     const stopListening = this.listen((change) => (change.kind === 'resync' || matters(change)) && wake());
@@ -51,9 +54,12 @@ export class Changes {
         let pauseMs = Infinity;
         try {
           const value = await attempt();
+          isOut = false;
           if (value !== undefined || performance.now() >= deadline) return value;
         } catch (error) {
           if (codeOf(error) !== 'unavailable' || performance.now() >= deadline) throw error;
+          if (!isOut) report?.(`${messageOf(error)} Still trying.`);
+          isOut = true;
           pauseMs = OUTAGE_RETRY_MS;
         }
         pauseMs = Math.min(pauseMs, deadline - performance.now());

@@ -84,5 +84,7 @@ export function assertMayComplete(task: StoredTask, actor: Actor): void {
 
 /** An agent may claim over MCP and report from its shell, so a first claim takes reports from anyone. */
 export function assertMayReport(task: StoredTask, actor: Actor): void {
-  if (task.state !== 'done' && !isUncontested(task, actor)) assertHolds(task, actor);
+  const isMerelyLate =
+    task.state === 'done' && (holds(task, actor) || !task.formerHolders.includes(actor.holder));
+  if (!isMerelyLate && !isUncontested(task, actor)) assertHolds(task, actor);
 }

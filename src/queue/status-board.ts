@@ -29,9 +29,9 @@ export class StatusBoard {
         report.job,
       );
       const task = owner && (await lockTask(tx, owner.id));
-      if (task?.state === 'done') return 'late';
       if (task) {
         assertMayReport(task, actor);
+        if (task.state === 'done') return 'late';
         await saveTask(tx, renewed(task, tx.now), { quietly: true });
       } else await tx.lock(report.job);
 

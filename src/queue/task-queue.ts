@@ -111,12 +111,17 @@ export class TaskQueue {
 
   /** The oldest waiting task, or undefined if none came in time. It does not wait unless asked to. */
   async claim(request: ClaimRequest): Promise<Claim | undefined> {
-    const { queue = DEFAULT_QUEUE, repositories = [undefined], waitMs = 0, signal } = request;
+    const { queue = DEFAULT_QUEUE, repositories = [undefined], waitMs = 0, signal, report } = request;
     const lanes = repositories.map((repository) => leases.laneOf({ queue, repository }));
     const matters = (change: Change) =>
       change.kind === 'task' && change.state === 'pending' && lanes.includes(change.lane);
-    const claim = await this.changes.until(matters, () => this.#claimNow(lanes, request), { waitMs, signal });
-    if (!claim || !signal?.aborted) return claim;
+    const claim = await this.changes.until(matters, () => this.#claimNow(lanes, request), {
+      waitMs,
+      signal,
+      report,
+    });
+    // A caller whose time is up still gets its answer; one that has left never will.
+    if (!claim || !signal?.aborted || signal.reason === 'timeout') return claim;
     await this.release(claim.id, { holder: request.holder, lease: claim.lease });
     return undefined;
   }

@@ -194,6 +194,7 @@ describe.each([
     const { lease } = await claim('a');
     await Promise.all([tasks.cancel(held.id), tasks.cancel(waiting.id)]);
     await expect(tasks.complete(held.id, { holder: 'a', lease }, OK)).rejects.toThrow('was cancelled');
+    await expect(report(held.id, 'progress', {}, { holder: 'a' })).rejects.toThrow('was cancelled');
     expect(await claim('b')).toBeUndefined();
   });
 

@@ -5,6 +5,7 @@ import type { DaemonContext } from '../../operations/operation.ts';
 import { renderRun } from '../../operations/render/run.ts';
 import { answer, decide } from '../../runs/control.ts';
 import { existingFolder } from '../../runs/folders.ts';
+import type { CopyPlace } from '../../runs/isolation/copy.ts';
 import { removeTree } from '../../runs/isolation/remove.ts';
 import { runResult } from '../../runs/result.ts';
 import { allChanges, hasEnded, type Ending, type Run } from '../../runs/run.ts';
@@ -47,7 +48,8 @@ export class Assignment {
   readonly #lost = new AbortController();
   /** Aborts when the worker stops or the claim is lost. */
   readonly #signal: AbortSignal;
-  #run: Run | undefined;
+  /** The copy to remove at the end. One that holds the only instance of finished work is kept. */
+  #spentCopy: CopyPlace | undefined;
   #latestLine: string | undefined;
 
   constructor(shop: Workshop, id: string, lease: string) {
@@ -115,7 +117,8 @@ export class Assignment {
   async #work(): Promise<Outcome | undefined> {
     const { runs, store } = this.#shop.context.services;
     const { id } = store.byRequest(this.#requestId) ?? (await this.#start());
-    const run = (this.#run = runs.get(id));
+    const run = runs.get(id);
+    this.#spentCopy = run.copy;
     const note = (line: string) => (this.#latestLine = line);
     runs.progress.on(id, note);
     try {
@@ -187,7 +190,12 @@ export class Assignment {
     const { model, modelSource, dshVersion, transcript, goal, decidedForUser } = run;
     const { changes: _changes, personChanges: _personChanges, ...evidence } = run.evidence;
     evidence.checks = evidence.checks.map((check) => ({ ...check, log: `${name}:${check.log}` }));
-    const patch = await context.services.snapshots.use((objects) => patchOfChanges(objects, allChanges(run)));
+    const patch = await context.services.snapshots
+      .use((objects) => patchOfChanges(objects, allChanges(run), `The work is kept there, in ${run.cwd}.`))
+      .catch((error: unknown) => {
+        this.#spentCopy = undefined;
+        throw error;
+      });
     // Only this machine could resume it, and it is about to clear the work away.
     const ending: Ending =
       run.ending && run.state !== 'interrupted'
@@ -210,7 +218,7 @@ export class Assignment {
 
   async #clearAway(): Promise<void> {
     const { copies, snapshots } = this.#shop.context.services;
-    const copy = this.#run?.copy;
+    const copy = this.#spentCopy;
     if (copy) {
       await copies.remove(copy);
       snapshots.forget(copy.projectRoot);

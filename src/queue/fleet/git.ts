@@ -34,7 +34,7 @@ export function gitIn(
         env: {
           ...env,
           GIT_TERMINAL_PROMPT: '0',
-          GIT_ALLOW_PROTOCOL: fetches ? 'file:git:http:https:ssh' : '',
+          GIT_ALLOW_PROTOCOL: fetches ? 'file:git:http:https:ssh' : 'none',
         },
         extendEnv: false,
         stdin: 'ignore',

@@ -76,7 +76,7 @@ export function* patchSince(objects: Objects, committed: Map<string, Committed>,
   const { tree } = loadSnapshot(objects, copy.source);
   yield* compareTrees(objects, [undefined, tree], ({ path, after }) => after && present.set(path, after));
 
-  const builder = new PatchBuilder();
+  const builder = new PatchBuilder('Commit and push them, or have git ignore them.');
   for (const [path, entry] of present) {
     yield;
     const [, mode, hash] = entry;

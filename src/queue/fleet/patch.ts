@@ -39,7 +39,12 @@ export const withCrlf = (data: Buffer): Buffer =>
 /** Collects a patch, and refuses as soon as it is too large. */
 export class PatchBuilder {
   readonly patch: Patch = [];
+  readonly #advice: string;
   #bytes = 0;
+
+  constructor(advice: string) {
+    this.#advice = advice;
+  }
 
   /** `data` is undefined for a file that was too large to keep. */
   write(
@@ -52,15 +57,15 @@ export class PatchBuilder {
     if (!data || this.#bytes > MAX_PATCH_MIB * 2 ** 20) {
       throw new ForemanError(
         'invalid_input',
-        `With ${path}, the changed files are too large to travel (${MAX_PATCH_MIB} MiB in all). Commit and push them, or have git ignore them.`,
+        `With ${path}, the changed files are too large to travel (${MAX_PATCH_MIB} MiB in all). ${this.#advice}`,
       );
     }
     this.patch.push({ path, kind, base64: data.toString('base64'), executable });
   }
 }
 
-export function* patchOfChanges(objects: Objects, changes: FileChange[]): Work<Patch> {
-  const builder = new PatchBuilder();
+export function* patchOfChanges(objects: Objects, changes: FileChange[], advice: string): Work<Patch> {
+  const builder = new PatchBuilder(advice);
   for (const { path, from, to } of changes.flatMap(updatesOf)) {
     const executable = isExecutable(to?.mode ?? 0);
     const keepsBit = from && isExecutable(from.mode) === executable;

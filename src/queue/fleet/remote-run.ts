@@ -114,7 +114,7 @@ async function follow(
   }
   const matters = (change: Change) =>
     (change.kind === 'task' ? change.id : change.kind === 'report' && change.job) === id;
-  const task = await tasks.changes.until(matters, look, { signal });
+  const task = await tasks.changes.until(matters, look, { signal, report: (line) => context.report(line) });
   if (task) return task;
   throw signal.reason;
 }

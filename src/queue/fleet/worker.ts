@@ -61,6 +61,7 @@ export async function runWorker(request: WorkerRequest, outer: DaemonContext): P
       leaseMs,
       waitMs: Infinity,
       signal,
+      report,
     };
     while (!signal.aborted && !services.runs.isStopping) {
       const claim = await tasks.claim(wanted);
