@@ -87,6 +87,26 @@ async function wakeUp(name, env, target) {
   }
 }
 
+/** Twelve claimers on three separate pools of connections empty one queue. */
+async function throughput(url) {
+  const [total, queues] = [2000, await Promise.all([1, 2, 3].map(() => open({ url })))];
+  await fill(queues[0], total / 0.4);
+  let left = total;
+  const started = performance.now();
+  await Promise.all(
+    Array.from({ length: 12 }, async (_, n) => {
+      while (left-- > 0) await claimAndComplete(queues[n % 3]);
+    }),
+  );
+  const seconds = (performance.now() - started) / 1000;
+  await Promise.all(queues.map((queue) => queue.close()));
+  return {
+    name: 'tasks claimed and completed on Postgres, by 12 claimers at once',
+    value: total / seconds,
+    unit: 'a second',
+  };
+}
+
 export async function measure() {
   const scratch = makeScratch();
   const postgres = await startPostgres();
@@ -94,6 +114,7 @@ export async function measure() {
     return [
       await growth('SQLite', (name) => ({ file: join(scratch, `${name}.db`) })),
       await growth('Postgres', async () => ({ url: await postgres.createDatabase() })),
+      await throughput(await postgres.createDatabase()),
       await wakeUp('SQLite', {}, { atMost: 50 }),
       await wakeUp('Postgres', { DSH_FOREMAN_QUEUE_URL: await postgres.createDatabase() }),
     ];

@@ -2,10 +2,12 @@
 import { z } from 'zod';
 import type { Client } from '../daemon/client.ts';
 import { ask, cliInfo } from '../operations/ask.ts';
+import { batch } from '../operations/batch.ts';
 import { clientSeen, connectorStatus } from '../operations/connector.ts';
 import { answer, cancel } from '../operations/control.ts';
 import { send, status, wait } from '../operations/delegate.ts';
 import type { CallContext, Operation } from '../operations/operation.ts';
+import { apply, diff, discard, revert } from '../operations/outcome.ts';
 import { statusReport } from '../operations/task-status.ts';
 import { taskClaim, taskComplete, taskList, taskPublish, taskWait } from '../operations/tasks.ts';
 import { ForemanError } from '../shared/errors.ts';
@@ -21,8 +23,8 @@ const QUEUE_TOOLS: Operation[] = [
   statusReport,
   connectorStatus,
 ];
-const RUN_TOOLS: Operation[] = [wait, answer, cancel];
-export const HTTP_TOOLS: Operation[] = [...QUEUE_TOOLS, send, ask, cliInfo, ...RUN_TOOLS];
+const RUN_TOOLS: Operation[] = [wait, answer, cancel, diff, apply, discard, revert];
+export const HTTP_TOOLS: Operation[] = [...QUEUE_TOOLS, send, batch, ask, cliInfo, ...RUN_TOOLS];
 
 export const toolsFor = ({ folders }: Grant): Operation[] => (folders.length > 0 ? HTTP_TOOLS : QUEUE_TOOLS);
 
@@ -33,6 +35,7 @@ const references = z.object({
   taskId: lenient(z.string()),
   run_ids: lenient(z.array(z.string()).max(500)),
   session_id: z.unknown().optional(),
+  queue: z.unknown().optional(),
   request_id: lenient(z.string()),
 });
 
@@ -59,6 +62,9 @@ export function restrictedClient(client: Pick<Client, 'call'>, grant: Grant): Pi
       }
       const named = references.parse(input);
       if (RUN_TOOLS.some(({ name }) => name === operation.name)) await assertOwnRuns(named, context);
+      // A folder names its repository in a file that a model can write, so this would reach beyond the grant.
+      if (operation.startsRun && named.queue !== undefined)
+        throw refuse('cannot send runs to workers. Leave out queue.');
       // A request id returns the run that first used it, which must not be someone else's.
       const scoped =
         named.request_id === undefined ? {} : { request_id: `${grant.name}/${named.request_id}` };

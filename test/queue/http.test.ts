@@ -5,9 +5,11 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { eventually } from '../support/harness.ts';
 import { runIdIn } from '../support/mcp.ts';
 import { write } from '../support/scripted-model.ts';
 import { clientBin, createWorld } from '../support/world.ts';
+import { createRepository } from './fleet.ts';
 
 let world, origin, token;
 
@@ -171,6 +173,16 @@ describe('delegation', () => {
     expect(world.model.requests).toEqual([]);
   });
 
+  test('to workers is hidden from tokens', async () => {
+    const cwd = await (await createRepository(world, { 'a.txt': 'a' })).clone();
+    const { run_id } = await world.json(['send', 'private run', '--queue', 'fleet'], { cwd });
+    const id = await eventually(async () => (await world.json(['status', run_id])).remote.task_id);
+    const { tool } = await connect();
+    expect(await tool('task_list', { queue: 'fleet' })).toBe('no tasks');
+    expect(await tool('task_claim', { queue: 'fleet' })).toBe('no pending task');
+    for (const name of ['task_wait', 'task_complete']) expect(await tool(name, { id })).toMatch(/^Error/);
+  });
+
   test('stays inside the granted folders, by any road', async () => {
     const [granted, other] = [world.project(), world.project()];
     symlinkSync(other, join(granted, 'link'), 'junction');
@@ -188,6 +200,8 @@ describe('delegation', () => {
       for (const name of ['dsh_wait', 'dsh_cancel'])
         expect(await tool(name, named)).toContain('The token "builder"');
     }
+    expect(await tool('dsh_diff', { run_id: theirs.run_id })).toContain('does not cover');
+    expect(await tool('dsh_send', { message: 'escape', queue: 'fleet' })).toContain('cannot send runs');
     expect(await tool('dsh_list_sessions')).toContain('There is no tool');
     expect(world.model.requestsWith('escape')).toEqual([]);
 
