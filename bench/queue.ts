@@ -6,18 +6,16 @@ import { startPostgres } from '../test/queue/postgres-server.ts';
 import { connectMcp } from '../test/support/mcp.ts';
 import { makeScratch, removeScratch } from '../test/support/scratch.ts';
 import { createWorld } from '../test/support/world.ts';
+import { sideBySide } from './support/big-project.ts';
 
 const [FEW, MANY] = [1000, 100_000];
 const ROUNDS = 300;
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const open = (location) => TaskQueue.open(location, () => undefined);
 const publish = (queue) => queue.publish({ task: 'Summarise the change log.', source: 'bench' });
 
 async function claimAndComplete(queue) {
-  const started = performance.now();
   const { id, lease } = await queue.claim({ holder: 'bench', worker: 'bench' });
   await queue.complete(id, { holder: 'bench', lease }, { status: 'ok', result: 'Done.' });
-  return performance.now() - started;
 }
 
 /** Two fifths waiting, the rest copies of a finished task: 100,000 commits would take Postgres minutes. */
@@ -43,18 +41,18 @@ async function fill(queue, count) {
 async function growth(name, locate) {
   const [few, many] = [await open(await locate('few')), await open(await locate('many'))];
   await Promise.all([fill(few, FEW), fill(many, MANY)]);
-  const [fewMs, manyMs] = [[], []];
-  for (let round = 0; round < ROUNDS; round += 1) {
-    fewMs.push(await claimAndComplete(few));
-    manyMs.push(await claimAndComplete(many));
-  }
+  const [fewMs, manyMs] = await sideBySide(
+    ROUNDS,
+    () => claimAndComplete(few),
+    () => claimAndComplete(many),
+  );
   await Promise.all([few.close(), many.close()]);
   return {
     name: `claim and complete on ${name}: 100,000 tasks stored against 1,000`,
-    value: median(manyMs) / median(fewMs),
+    value: manyMs / fewMs,
     unit: 'x',
     target: { atMost: 1.5 },
-    detail: `${median(manyMs).toFixed(2)} ms against ${median(fewMs).toFixed(2)} ms, medians of ${ROUNDS}`,
+    detail: `${manyMs.toFixed(2)} ms against ${fewMs.toFixed(2)} ms, medians of ${ROUNDS}`,
   };
 }
 
@@ -75,12 +73,13 @@ async function wakeUp(name, env, target) {
       times.push(performance.now() - started);
       await published;
     }
+    times.sort((a, b) => a - b);
     return {
       name: `publish to a blocked claimer waking on ${name}, 95th percentile`,
-      value: times.toSorted((a, b) => a - b)[94],
+      value: times[94],
       unit: 'ms',
       target,
-      detail: `median ${median(times).toFixed(1)} ms, between two MCP clients`,
+      detail: `median ${times[50].toFixed(1)} ms, between two MCP clients`,
     };
   } finally {
     await world.close();

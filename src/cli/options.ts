@@ -23,7 +23,10 @@ function helpFor(field: Field, flags: string): string {
   if (field.type === 'boolean' && flags.startsWith('--no-'))
     return `Do not ${text.charAt(0).toLowerCase()}${text.slice(1).replace(/ \(default.*\)$/, '')}`;
   const shownDefault =
-    field.default !== undefined && field.type !== 'boolean' && ` (default: ${JSON.stringify(field.default)})`;
+    field.default !== undefined &&
+    field.type !== 'boolean' &&
+    field.type !== 'array' &&
+    ` (default: ${JSON.stringify(field.default)})`;
   return `${text}${shownDefault || ''}${field.type === 'array' ? ' (repeatable)' : ''}`;
 }
 

@@ -11,7 +11,7 @@ import { MAX_MESSAGE_LENGTH } from './send-request.ts';
 const VERSION_LIMIT_MS = 30 * SECOND;
 
 const askRequest = z.strictObject({
-  task: nonBlank(MAX_MESSAGE_LENGTH),
+  task: nonBlank(MAX_MESSAGE_LENGTH).describe('What to do'),
   sessionId: identifier
     .optional()
     .describe('Continue this session (default: the last one asked in this folder)'),

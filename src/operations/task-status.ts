@@ -10,6 +10,8 @@ import { lease, queueOf } from './tasks.ts';
 
 const text = z.string().max(MAX_TEXT_CHARS);
 
+const oneJob = jobName.optional().describe('Only this job');
+
 const NOT_STORED = {
   disabled: 'that state is switched off',
   throttled: 'it came too soon after the last one',
@@ -22,9 +24,12 @@ export const statusReport = operation({
   input: z.strictObject({
     state: reportState.describe(REPORT_WORDS),
     job: jobName.describe("The task's id, or the job name that you were given"),
-    message: text.optional(),
-    step: z.union([text, z.number().transform(String)]).optional(),
-    percent: z.number().min(0).max(100).optional(),
+    message: text.optional().describe('A line for the person who waits'),
+    step: z
+      .union([text, z.number().transform(String)])
+      .optional()
+      .describe('The step in hand'),
+    percent: z.number().min(0).max(100).optional().describe('How much is done, if you know'),
     lease,
   }),
   effect: 'changes',
@@ -46,7 +51,7 @@ export const statusReport = operation({
 export const statusReports = operation({
   name: 'status_reports',
   description: 'List the latest status reports, oldest first.',
-  input: z.strictObject({ job: jobName.optional() }),
+  input: z.strictObject({ job: oneJob }),
   effect: 'reads',
   tool: [],
   commands: [{ name: 'task reports', arguments: ['[job]'] }],
@@ -57,7 +62,7 @@ export const statusReports = operation({
 export const statusJobs = operation({
   name: 'status_jobs',
   description: 'Show where one job stands, or list the jobs that are still open.',
-  input: z.strictObject({ job: jobName.optional() }),
+  input: z.strictObject({ job: oneJob }),
   effect: 'reads',
   tool: [],
   commands: [{ name: 'task jobs', arguments: ['[job]'] }],
@@ -81,7 +86,7 @@ export const statusPush = operation({
   input: z.strictObject({
     session_id: identifier.optional().describe('The session (default: the one in the settings)'),
     create_session: z.boolean().optional().describe('Open a new session in this folder, and push to that'),
-    job: jobName.optional().describe("Only this job's reports"),
+    job: oneJob,
     once: z.boolean().optional().describe('Push what is waiting, then exit'),
     dry_run: z.boolean().optional().describe('Only print what is waiting'),
   }),

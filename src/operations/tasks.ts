@@ -12,6 +12,7 @@ import { operation, type DaemonContext } from './operation.ts';
 export const queueOf = ({ services, caller }: DaemonContext) => services.queues.of(caller);
 
 export const lease = identifier.optional().describe('The lease that task_claim returned');
+const id = jobName.describe("The task's id");
 const label = identifier.transform(oneLine);
 const timeout = duration('ms').optional().describe('Longest wait, such as 90s or 10m');
 
@@ -33,9 +34,9 @@ export const taskPublish = operation({
   name: 'task_publish',
   description: 'Add a task to the queue, for any client to claim.',
   input: z.strictObject({
-    task: nonBlank(MAX_TEXT_CHARS),
+    task: nonBlank(MAX_TEXT_CHARS).describe('What is to be done'),
     source: label.optional().describe('Who is asking'),
-    queue: queueName.optional().describe('The queue that should take it'),
+    queue: queueName.optional().describe('The queue that should take it (default: "default")'),
     key: identifier.optional().describe('Publishing again with the same key returns the first task'),
     job: jobName.optional().describe('Another name for its status reports').meta({ unlisted: true }),
     max_attempts: z
@@ -51,11 +52,10 @@ export const taskPublish = operation({
   effect: 'changes',
   repeatable: true,
   tool: ['queue'],
-  commands: ['task publish', 'task add'].map((name) => ({
-    name,
-    arguments: ['[task...]'],
-    stdin: 'task' as const,
-  })),
+  commands: [
+    { name: 'task publish', arguments: ['[task...]'], stdin: 'task' },
+    { name: 'task add', summary: 'The same as publish.', arguments: ['[task...]'], stdin: 'task' },
+  ],
   async handle({ wait, timeout, max_attempts, source, key, ...task }, context) {
     const queue = await queueOf(context);
     const published = await queue.publish({
@@ -79,7 +79,7 @@ export const taskClaim = operation({
     'Take the oldest pending task. Call status_report as you work, which renews your lease, and task_complete at the end.',
   input: z.strictObject({
     worker: label.default('anonymous').describe('Your name'),
-    queue: queueName.optional(),
+    queue: queueName.optional().describe('The queue to take from (default: "default")'),
     lease: leaseLength
       .optional()
       .describe(`How long you may stay silent (${formatDuration(DEFAULT_LEASE_MS)})`),
@@ -100,9 +100,9 @@ export const taskComplete = operation({
   name: 'task_complete',
   description: 'Finish a task that you claimed, with its result.',
   input: z.strictObject({
-    id: jobName,
-    status: z.enum(['ok', 'error']).default('ok'),
-    result: z.string().max(MAX_TEXT_CHARS).default(''),
+    id,
+    status: z.enum(['ok', 'error']).default('ok').describe('Whether it worked'),
+    result: z.string().max(MAX_TEXT_CHARS).default('').describe('The outcome, for the publisher'),
     lease,
   }),
   effect: 'changes',
@@ -126,9 +126,12 @@ export const taskList = operation({
   name: 'task_list',
   description: 'List the latest tasks, oldest first.',
   input: z.strictObject({
-    state: z.enum(['all', ...TASK_STATES]).default('all'),
-    queue: queueName.optional(),
-    limit: z.int().min(1).max(1000).default(50),
+    state: z
+      .enum(['all', ...TASK_STATES])
+      .default('all')
+      .describe('Only tasks in this state'),
+    queue: queueName.optional().describe("Only this queue's"),
+    limit: z.int().min(1).max(1000).default(50).describe('How many'),
   }),
   effect: 'reads',
   tool: ['queue'],
@@ -152,7 +155,7 @@ export const taskList = operation({
 export const taskWait = operation({
   name: 'task_wait',
   description: 'Wait until a task is done and return its result. With timeout 0, return how it stands now.',
-  input: z.strictObject({ id: jobName, timeout }),
+  input: z.strictObject({ id, timeout }),
   effect: 'reads',
   tool: ['queue'],
   commands: [
@@ -166,7 +169,7 @@ export const taskWait = operation({
 export const taskShow = operation({
   name: 'task_show',
   description: 'Show a task as it stands, with its result if it has one.',
-  input: z.strictObject({ id: jobName }),
+  input: z.strictObject({ id }),
   effect: 'reads',
   tool: [],
   commands: [{ name: 'task show', arguments: ['<id>'] }],
@@ -177,7 +180,7 @@ export const taskShow = operation({
 export const taskCancel = operation({
   name: 'task_cancel',
   description: 'End a task, whoever holds it. Its holder can no longer complete it.',
-  input: z.strictObject({ id: jobName }),
+  input: z.strictObject({ id }),
   effect: 'destroys',
   repeatable: true,
   tool: [],

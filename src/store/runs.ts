@@ -84,7 +84,7 @@ export class RunStore {
           run.endedAt ?? null,
           JSON.stringify(run),
         );
-        if (run.endedAt === undefined) continue;
+        if (run.endedAt === undefined || run.remote?.ranHere) continue;
         for (const [model, { input, cached, output }] of Object.entries(run.transcript.tokensByModel)) {
           this.#sql('INSERT OR REPLACE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?)').run(
             run.id,

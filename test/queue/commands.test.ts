@@ -6,6 +6,7 @@ import { eventually } from '../support/harness.ts';
 import { connectMcp } from '../support/mcp.ts';
 import { say, shell, stall, write } from '../support/scripted-model.ts';
 import { createWorld } from '../support/world.ts';
+import { createRepository, git, startWorker } from './fleet.ts';
 
 let world;
 const task = (...args) => world.cli(['task', ...args]);
@@ -153,4 +154,14 @@ test('push sends each change of phase once, across a crash, into a session that 
       .text.match(/\[豆包状态\].*/g),
   ).toEqual(['[豆包状态] 工作开始 · job=P1', '[豆包状态] 已完成 · job=P1 · ready']);
   expect(readdirSync(cwd)).toEqual([]);
+});
+
+test('a worker on the same machine needs neither Postgres nor a remote, and its tokens are counted once', async () => {
+  const cwd = await (await createRepository(world, { 'a.txt': 'a' })).clone();
+  await git(world, cwd, 'remote', 'remove', 'origin');
+  await startWorker(world, 'here', '--repo', cwd);
+  const tokens = async () => (await world.json(['usage'])).total.output;
+  const before = await tokens();
+  const { state, usage } = await world.json(['run', 'stay close', '--queue', 'default'], { cwd });
+  expect([state, (await tokens()) - before]).toEqual(['completed', usage.outputTokens]);
 });

@@ -176,6 +176,14 @@ describe('with one worker', () => {
     );
   });
 
+  test('a machine with no key does not start as a worker', async () => {
+    const keyless = await createMachine(world);
+    const { exitCode, stderr } = await keyless.cli(['worker', '--repo', repository.origin], {
+      env: { DEEPSEEK_API_KEY: undefined },
+    });
+    expect([exitCode, stderr]).toEqual([1, expect.stringContaining('DEEPSEEK_API_KEY')]);
+  });
+
   test('a run is done once although both daemons are killed, and the sender is stopped and resumed', async () => {
     const letGo = held('sturdy');
     const id = await send(await repository.clone(), 'sturdy');

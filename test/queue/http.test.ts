@@ -5,9 +5,10 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { claudeCode } from '../support/clients.ts';
 import { eventually } from '../support/harness.ts';
 import { runIdIn } from '../support/mcp.ts';
-import { write } from '../support/scripted-model.ts';
+import { call, write } from '../support/scripted-model.ts';
 import { clientBin, createWorld } from '../support/world.ts';
 import { createRepository } from './fleet.ts';
 
@@ -150,6 +151,36 @@ describe('the queue', () => {
     );
     const { id } = await world.json(['task', 'publish', 'later', '--queue', 'left']);
     expect(await world.json(['task', 'claim', '--queue', 'left'])).toMatchObject({ id, attempts: 1 });
+  });
+
+  test('the real Claude Code claims, reports on and completes a task, passing only its id', async () => {
+    const { id } = (await post('/tasks', { task: 'for Claude', queue: 'claude' })).body;
+    const claude = await claudeCode(world);
+    claude.model.on(
+      'pull a task',
+      call('mcp__queue__task_claim', { queue: 'claude' }),
+      call('mcp__queue__status_report', { job: id, state: 'progress', percent: 50 }),
+      call('mcp__queue__task_complete', { id, result: 'pulled' }),
+    );
+    const queue = {
+      type: 'http',
+      url: `${origin}/mcp`,
+      headers: { authorization: `Bearer ${token}` },
+      alwaysLoad: true,
+    };
+    await claude.exec([
+      '-p',
+      'pull a task',
+      '--mcp-config',
+      JSON.stringify({ mcpServers: { queue } }),
+      '--allowedTools',
+      'mcp__queue',
+    ]);
+    expect(await world.json(['task', 'show', id])).toMatchObject({
+      result: 'pulled',
+      attempts: 1,
+      progress: { state: 'done' },
+    });
   });
 
   test('works on the protocol that has no handshake', async () => {

@@ -187,7 +187,7 @@ export class Assignment {
 
   async #outcomeOf(run: Run): Promise<Outcome> {
     const { name, context } = this.#shop;
-    const { model, modelSource, dshVersion, transcript, goal, decidedForUser } = run;
+    const { id, model, modelSource, dshVersion, transcript, goal, decidedForUser } = run;
     const { changes: _changes, personChanges: _personChanges, ...evidence } = run.evidence;
     evidence.checks = evidence.checks.map((check) => ({ ...check, log: `${name}:${check.log}` }));
     const patch = await context.services.snapshots
@@ -211,7 +211,7 @@ export class Assignment {
       result: renderRun(result),
       delivery: pack({
         patch,
-        findings: { ending, evidence, model, modelSource, dshVersion, transcript, goal, decidedForUser },
+        findings: { id, ending, evidence, model, modelSource, dshVersion, transcript, goal, decidedForUser },
       }),
     };
   }

@@ -52,7 +52,7 @@ export type Order = z.output<typeof orderSchema>;
 /** The sender works the changes out from the patch itself. */
 type Findings = Pick<
   Run,
-  'model' | 'modelSource' | 'dshVersion' | 'transcript' | 'goal' | 'decidedForUser'
+  'id' | 'model' | 'modelSource' | 'dshVersion' | 'transcript' | 'goal' | 'decidedForUser'
 > & {
   ending: Ending;
   evidence: Omit<Evidence, 'changes' | 'personChanges'>;

@@ -25,6 +25,8 @@ export interface Remote {
   options: TravellingOptions;
   taskId?: string;
   worker?: string;
+  /** The worker was this very daemon, whose own run already counts the tokens. */
+  ranHere?: boolean;
 }
 
 export async function admitRemote(
@@ -119,7 +121,12 @@ async function follow(
   throw signal.reason;
 }
 
-async function receive(context: RunContext, tasks: TaskQueue, task: TaskDetail): Promise<Ending> {
+async function receive(
+  context: RunContext,
+  tasks: TaskQueue,
+  remote: Remote,
+  task: TaskDetail,
+): Promise<Ending> {
   const { run, snapshots, signal } = context;
   if (task.reason === 'cancelled')
     return { state: 'cancelled', reason: 'cancelled', error: `Task ${task.id} was cancelled.` };
@@ -128,6 +135,7 @@ async function receive(context: RunContext, tasks: TaskQueue, task: TaskDetail):
   const { patch, findings } = unpackDelivery(delivery);
   await snapshots.use((objects) => applyPatch(objects, patch, run.cwd));
   await closeSpan(context);
+  remote.ranHere = context.store.get(findings.id) !== undefined;
   const { ending, evidence, model, modelSource, dshVersion, transcript, goal, decidedForUser } = findings;
   run.evidence = { ...evidence, changes: run.evidence.changes, personChanges: [] };
   Object.assign(run, {
@@ -157,7 +165,7 @@ export async function conductRemotely(context: RunContext, remote: Remote, copy:
     // Whatever changes in the copy from here on is the patch. After a crash, the stretch is already open.
     run.openSpan ??= { before: await takeSnapshot(context), blind: true };
     context.save();
-    return await receive(context, tasks, task);
+    return await receive(context, tasks, remote, task);
   } catch (error) {
     // A daemon that is stopped leaves the task to its worker, and `resume` collects the result.
     if (remote.taskId && run.stopping?.state !== 'interrupted')

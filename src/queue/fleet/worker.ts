@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { hashOf } from '../../evidence/snapshots/objects.ts';
+import { chooseModel } from '../../harness/models.ts';
 import type { DaemonContext } from '../../operations/operation.ts';
 import type { WorkerRequest } from '../../operations/worker.ts';
 import { assertDepth } from '../../runs/admission.ts';
@@ -22,8 +23,10 @@ async function openWorkshop(request: WorkerRequest, context: DaemonContext): Pro
   for (const source of request.repositories)
     await repositories.allow(absoluteSource(source, caller.folder), signal);
   const tasks = await services.queues.of(caller);
-  // A worker with no Harness would fail every task on the queue.
-  services.hosts.release(await services.hosts.acquire(caller));
+  // A worker with no Harness or no key would fail every task on the queue.
+  const { hosts } = services;
+  const catalog = await hosts.using(hosts.acquire(caller), (host) => host.call('catalog', {}));
+  chooseModel(catalog, catalog.default, {}, caller.env);
   const claimsFolder = join(
     folder,
     hashOf(JSON.stringify([tasks.engine.location, request.queue, repositories.names])).slice(0, 8),
