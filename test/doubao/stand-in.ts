@@ -11,7 +11,7 @@ const QUOTA = `<meta charset="utf-8"><body style="white-space: pre">加载中<sc
   setTimeout(() => (document.body.textContent = decodeURIComponent(location.hash.slice(1))), 400);
 </script>`;
 
-export async function listen(handler) {
+async function listen(handler) {
   const server = createServer(handler);
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return { port: server.address().port, close: () => server.close().closeAllConnections() };

@@ -74,6 +74,9 @@ test('the status page shows usage, clients and findings, and a choice changes on
   expect(config('.codex/config.toml')).not.toBe(before);
   expect(config('.cursor/mcp.json')).toBe('{}');
 
+  await row('Helpers').getByRole('button', { name: 'Turn on' }).click();
+  await row('Helpers').getByRole('button', { name: 'Turn off' }).waitFor();
+
   await row('Cursor').getByRole('button', { name: 'Register' }).click();
   await row('Cursor').getByText('Registered').waitFor();
   await panel.getByRole('region', { name: 'Health' }).getByText(/^Node/).first().waitFor();

@@ -35,7 +35,10 @@ export const doubaoDispatch = doubaoOperation({
       worker: identifier.default('doubao').describe('The name under which Doubao should claim it'),
       ...gateFields,
     })
-    .refine(({ send, queue }) => send || queue, '--no-send needs --queue, or there is nothing to wait for'),
+    .refine(({ send, queue }) => send || queue, {
+      path: ['send'],
+      error: '--no-send needs --queue, or there is nothing to wait for',
+    }),
   effect: 'changes',
   commands: [{ name: 'doubao dispatch', arguments: ['[task...]'], stdin: 'task' }],
   async handle(input, context) {
@@ -161,10 +164,10 @@ export const doubaoDebug = doubaoOperation({
       ...targetFields,
       target: targetFields.target.unwrap().default('work').describe('Doubao Work (the default) or Doubao'),
     })
-    .refine(
-      ({ status, launch, restart }) => [status, launch, restart].filter(Boolean).length <= 1,
-      'Give only one of --status, --launch and --restart',
-    ),
+    .refine(({ status, launch, restart }) => [status, launch, restart].filter(Boolean).length <= 1, {
+      path: ['restart'],
+      error: 'give only one of --status, --launch and --restart',
+    }),
   effect: 'destroys',
   commands: [{ name: 'doubao work-debug' }],
   // In the caller's process, so that the app starts in the user's own desktop session.

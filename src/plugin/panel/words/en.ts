@@ -133,7 +133,7 @@ export const en = {
       path: ['Command on PATH', 'Lets you type dsh-foreman in a terminal.'],
       replace: [
         'Replace the older bridge',
-        'Removes its entries, which compete with ours. A backup is kept.',
+        'Removes its competing entries, keeping a backup, and registers us with every client found.',
       ],
     },
     replace: 'Replace',

@@ -128,7 +128,7 @@ export const zh: Words = {
       hooks: ['回合钩子', 'Claude Code 和 Codex 每结束一个回合就上报，供其他程序等待。'],
       skill: ['委派技能', '教 Claude Code 和 Codex 何时委派、如何委派。'],
       path: ['把命令加入 PATH', '可以在终端里直接输入 dsh-foreman。'],
-      replace: ['替换旧的桥接工具', '移除它与本工具冲突的配置项，并保留备份。'],
+      replace: ['替换旧的桥接工具', '移除它与本工具冲突的配置项（保留备份），并注册到所有找到的客户端。'],
     },
     replace: '替换',
     uninstall: '卸载',
