@@ -32,5 +32,6 @@ export const programs = {
   bubblewrap: () => process.platform !== 'linux' || which.sync('bwrap', { nothrow: true }),
   chromium: findChromium,
   postgresql: findPostgres,
+  procps: () => process.platform === 'win32' || which.sync('pgrep', { nothrow: true }),
   tmux: () => process.platform === 'win32' || which.sync('tmux', { nothrow: true }),
 };
