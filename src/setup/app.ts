@@ -43,7 +43,7 @@ async function selfCheck(app: App, runtime: Runtime): Promise<void> {
   const cause = clip(oneLine(said || result.shortMessage || `it calls itself "${result.stdout}"`), 300);
   throw new ForemanError(
     'unavailable',
-    `dsh-foreman ${app.version} failed its self-check and was not installed: ${cause}`,
+    `dsh-foreman ${app.version} failed its self-check (${cause}) and was not installed.`,
   );
 }
 

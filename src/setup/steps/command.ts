@@ -4,7 +4,7 @@ import which from 'which';
 import { readWith } from '../config/file.ts';
 import { commandScript, SCRIPT_MARK } from '../launch.ts';
 import { inUserHome, localApplicationData, pathsOf, type Machine } from '../machine.ts';
-import { fileStep, type StepSource } from '../step.ts';
+import { fileStep, type Plan, type StepSource } from '../step.ts';
 import { APP_STEP } from './app.ts';
 
 /** In the user's own folder for commands, which Windows and most Linux systems put on PATH. */
@@ -30,16 +30,20 @@ export const commandSteps: StepSource = (context) => {
     needs: APP_STEP,
     file,
     mode: 0o755,
-    what: `the command${isOnPath ? '' : ` (add ${dirname(file)} to PATH if your shell does not find it)`}`,
+    what: 'the command',
     choice: { field: 'path', wanted: choices.path, question: 'Put the dsh-foreman command on PATH' },
     add: () => commandScript(machine, launch),
     remove: (text) => (text.includes(SCRIPT_MARK) ? '' : text),
   });
-  const plan = () => {
+  async function plan(): Promise<Plan> {
     const other = otherCommand(machine, file);
-    return other === undefined
-      ? step.plan()
-      : { status: 'kept' as const, detail: `${other} is already there` };
-  };
+    if (other !== undefined) return { status: 'kept', detail: `${other} is already there` };
+    const writing = await step.plan();
+    if ('status' in writing || isOnPath) return writing;
+    return {
+      ...writing,
+      change: `${writing.change} (add ${dirname(file)} to PATH if your shell does not find it)`,
+    };
+  }
   return [{ ...step, plan }];
 };
