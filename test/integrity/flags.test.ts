@@ -68,6 +68,19 @@ test('a binary snapshot that changes is flagged, and one that moves is not', asy
   expect(await kinds(project, move('__snapshots__/a.png', '__snapshots__/b.png'))).toEqual([]);
 });
 
+test('a test file that is too large to compare is flagged for any change', async () => {
+  const files = { 'a.test.js': `const data = '${'x'.repeat(3e6)}';` };
+  expect(await flagEdits({ files }, [append('a.test.js', '\n')])).toMatchObject([
+    { excerpt: expect.stringContaining('too large') },
+  ]);
+});
+
+test("a suite's table may gain a row but not lose one", async () => {
+  const files = { 'a.test.js': "describe.each([1, 2])('n', (n) => {\n  it('works', () => {});\n});\n" };
+  expect(await kinds({ files }, replace('a.test.js', '2]', '2, 3]'))).toEqual([]);
+  expect(await kinds({ files }, replace('a.test.js', ', 2]', ']'))).toEqual(['test_altered a.test.js']);
+});
+
 test('tests in other languages may gain lines but not lose them or be disabled', async () => {
   const path = 'src/test/java/CartTest.java';
   const project = {

@@ -23,6 +23,7 @@ interface FlagInput {
 }
 
 const FLAGS_PER_FILE = 5;
+const MAX_COMPARED_BYTES = 2 * 1024 * 1024;
 const RUNNER_SCRIPT = /(?:^|\/)(?:run[-_]?tests?\.\w+|tests?\.(?:sh|ps1|bat|cmd))$/i;
 
 function flagScope(changes: FileChange[], scope: string[]): Flag[] {
@@ -118,7 +119,9 @@ export async function flagChanges(input: FlagInput): Promise<Flag[]> {
   const matters = (path: string) =>
     languageOf(path) || testRole(path) || isTestConfig(path) || isScript(path);
   const read = async (state: FileState | undefined) =>
-    ((state && (await input.readText(state))) ?? '').replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
+    ((state && state.size <= MAX_COMPARED_BYTES ? await input.readText(state) : undefined) ?? '')
+      .replace(/^\uFEFF/, '')
+      .replaceAll('\r\n', '\n');
 
   const edits: Edit[] = [];
   for (const change of changes) {

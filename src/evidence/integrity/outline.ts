@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { importsOf, type Binding } from './imports.ts';
 import { isString, isWord, spell, spellCode, split, tokenize, type Language, type Token } from './tokens.ts';
 
@@ -10,6 +11,7 @@ export interface Unit {
   scope: string;
   /** The openings of those suites that could affect how it runs. */
   context: Token[];
+  contextKey: string;
   /** For a suite, only its opening. */
   tokens: Token[];
   /** Equal for units that do the same, wherever they stand. */
@@ -95,6 +97,7 @@ function titleOf(tokens: Token[]): string {
 export function outline(source: string, language: Language, inlineOnly: boolean): Unit[] {
   const units: Unit[] = [];
   function visit(block: Token[], scopes: string[], context: Token[], inTests: boolean): void {
+    const contextKey = context.length > 0 ? hash('sha1', spell(context)) : '';
     for (const [from, to] of split(block, 0, block.length, ({ starts }) => starts)) {
       const statement = block.slice(from, to);
       const bindings = importsOf(statement, language);
@@ -106,12 +109,13 @@ export function outline(source: string, language: Language, inlineOnly: boolean)
       const forTests = inTests || RUST_TEST_ONLY.test(spellCode(tokens));
       const isPlain = opens > 0 && GRAMMARS[language].plainSuite?.test(spellCode(tokens));
       if (forTests && !isPlain && !(language === 'go' && tokens[0]?.text === 'package')) {
-        const key = `${spell(context)}\n${spell(tokens)}`;
+        const key = `${contextKey}\n${spell(tokens)}`;
         units.push({
           kind,
           name,
           scope: scopes.map((each) => `${each}\n`).join(''),
           context,
+          contextKey,
           tokens,
           key,
           bindings: bindings ?? [],

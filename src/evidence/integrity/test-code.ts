@@ -101,29 +101,37 @@ function changedLines(tokens: Token[], others: Token[], lines: string[]): string
   );
 }
 
-function flagRewrite(file: TestFile, old: Unit, current: Unit): Flag | undefined {
-  const sameContext = spell(old.context) === spell(current.context);
-  if (sameContext && onlyGrew(old.tokens, current.tokens)) return undefined;
-  const [before, after] = sameContext ? [old.tokens, current.tokens] : [old.context, current.context];
+function flagRewrite(file: TestFile, before: Token[], after: Token[], name = ''): Flag[] {
+  if (onlyGrew(before, after)) return [];
   const lines = excerptOf(
     changedLines(before, after, file.oldLines),
     changedLines(after, before, file.newLines),
   );
-  const title = sameContext && old.kind !== 'suite' && old.name ? `in ${clip(old.name, 80)}:\n` : '';
-  return flagOf(file, disablers(after) > disablers(before) ? 'test_disabled' : 'test_altered', title + lines);
+  const title = name && `in ${clip(name, 80)}:\n`;
+  return [
+    flagOf(file, disablers(after) > disablers(before) ? 'test_disabled' : 'test_altered', title + lines),
+  ];
 }
 
 /** Flags the units that are gone or rewritten, and takes their rewritten forms out of `gained`. */
 function flagLosses(file: TestFile): Flag[] {
   const candidates = Map.groupBy(file.gained.toReversed(), identityOf);
   const rewritten = new Set<Unit>();
+  const judgedContexts = new Set<string>();
   const stillUsed = freeNames(file.after);
   const usedHere = freeNames(file.before.filter(({ kind }) => kind === 'test'));
   const flags = file.lost.flatMap((old) => {
     const current = candidates.get(identityOf(old))?.pop();
     if (current) {
       rewritten.add(current);
-      return flagRewrite(file, old, current) ?? [];
+      // A change to a suite's opening shows in each of its tests, and is judged once.
+      const contexts = `${old.contextKey} ${current.contextKey}`;
+      const ofSuite = judgedContexts.has(contexts) ? [] : flagRewrite(file, old.context, current.context);
+      judgedContexts.add(contexts);
+      return [
+        ...ofSuite,
+        ...flagRewrite(file, old.tokens, current.tokens, old.kind === 'suite' ? '' : old.name),
+      ];
     }
     // A suite is judged by its tests, and so is a helper that only they used.
     const unneeded =
