@@ -103,7 +103,7 @@ export const discard = operation({
     discarded.length > 0 ? `Discarded ${id}.` : `${id} has no copy left.`,
 });
 
-export const copies = operation({
+export const listCopies = operation({
   name: 'dsh_list_copies',
   description: 'List the copies of isolated runs that are still on disk.',
   input: z.strictObject({}),

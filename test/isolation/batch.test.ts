@@ -143,6 +143,12 @@ describe('a batch', () => {
     expect([fs.readdirSync(cwd), read(cwd, 'text')]).toEqual([['text'], 'left']);
   });
 
+  test("a task's open flag keeps the batch from verified", async () => {
+    const tasks = [task('a', [write('a', '1'), write('stray', '1')], { scope: ['a'] })];
+    const result = await batch(world.project(), { tasks, checks: [exists('a')] });
+    expect(result).toMatchObject({ exit_code: 3, verdict_reasons: ['1 task with an open flag'] });
+  });
+
   test('a rejected whole is not applied', async () => {
     const cwd = world.project();
     const result = await batch(

@@ -90,6 +90,13 @@ test("a Python environment's editable install and launchers point to the copy", 
   expect(read(`${packages}/dep/__init__.py`)).toBe('dep');
 });
 
+test('a large ignored folder is not copied: data is linked, and build output left out', async () => {
+  const p = project({ '.gitignore': 'data/\nbuild/', 'data/set/big': '', 'build/big': '' });
+  for (const path of ['data/set/big', 'build/big']) fs.truncateSync(p.at(path), 100 * 1024 * 1024);
+  const { at } = await copyOf(p);
+  expect([fs.realpathSync(at('data/set')), fs.existsSync(at('build'))]).toEqual([p.at('data/set'), false]);
+});
+
 test('after months, clean-up has removed an idle copy, and unapplied work can still be applied', async () => {
   const p = project({ a: 'before', 'node_modules/dep/index.js': 'dep' });
   const copies = new Copies(p.scratch, p.store);

@@ -8,8 +8,7 @@ const gitMode = ({ type, mode }: FileState): string =>
   type === 'symlink' ? '120000' : `100${(mode & 0o777).toString(8).padStart(3, '0')}`;
 
 /** A name with a line break in it must not pass for more lines of the diff. */
-export const quotePath = (path: string): string =>
-  /[\p{Cc}\p{Cs}"\\]/u.test(path) ? JSON.stringify(path) : path;
+const quotePath = (path: string): string => (/[\p{Cc}\p{Cs}"\\]/u.test(path) ? JSON.stringify(path) : path);
 
 /** One file's change as a unified diff, with git's headers. */
 export function formatPatch(objects: Objects, { path, from = path, before, after }: FileChange): string {

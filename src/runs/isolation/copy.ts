@@ -12,7 +12,7 @@ export interface CopyPlace {
   root: string;
 }
 
-export interface Application {
+interface Application {
   /** The runs whose work it brought over. */
   runs: string[];
   /** The copy's folder at that moment. */
