@@ -28,7 +28,11 @@ async function trivialTask(world) {
     target: { atLeast },
     detail: `${ms(time)} against ${ms(cold)}`,
   });
-  return [row('CLI', cli, 4), row('MCP', mcp, 6), { name: 'The first task, which starts the daemon and Harness', value: first, unit: 'ms' }];
+  return [
+    row('CLI', cli, 4),
+    row('MCP', mcp, 6),
+    { name: 'The first task, which starts the daemon and Harness', value: first, unit: 'ms' },
+  ];
 }
 
 async function serverStart(world) {
@@ -37,7 +41,9 @@ async function serverStart(world) {
   let server;
   async function untilToolList() {
     server = world.exec(process.execPath, [cliPath, 'mcp'], { stdin: 'pipe', buffer: false });
-    server.stdin.write(request(1, 'initialize', { protocolVersion: '2025-11-25', capabilities: {}, clientInfo }));
+    server.stdin.write(
+      request(1, 'initialize', { protocolVersion: '2025-11-25', capabilities: {}, clientInfo }),
+    );
     await once(server.stdout, 'data');
     server.stdin.write(request(undefined, 'notifications/initialized') + request(2, 'tools/list'));
     await once(server.stdout, 'data');
@@ -46,9 +52,17 @@ async function serverStart(world) {
     server.stdin.end();
     await server;
   }
-  const [ours, , bare] = await sideBySide(31, untilToolList, close, () => world.exec(process.execPath, ['-e', '0']));
+  const [ours, , bare] = await sideBySide(31, untilToolList, close, () =>
+    world.exec(process.execPath, ['-e', '0']),
+  );
   const detail = `${ms(ours)} against ${ms(bare)}`;
-  return { name: 'MCP server, start to tool list, against `node -e 0`', value: ours / bare, unit: 'x', target: { atMost: 4 }, detail };
+  return {
+    name: 'MCP server, start to tool list, against `node -e 0`',
+    value: ours / bare,
+    unit: 'x',
+    target: { atMost: 4 },
+    detail,
+  };
 }
 
 async function quietToResult(world, { tool }) {
@@ -77,10 +91,20 @@ async function cancelToGone(world, { tool }) {
   for (let round = 0; round < 5; round += 1) {
     const run_id = runIdIn((await tool('dsh_send', { message: 'Resist', wait: false })).text);
     await eventually(() => sleepers(7100) === 4);
-    times.push(await timed(() => Promise.all([tool('dsh_cancel', { run_id }), eventually(() => sleepers(7100) === 0)])));
+    times.push(
+      await timed(() =>
+        Promise.all([tool('dsh_cancel', { run_id }), eventually(() => sleepers(7100) === 0)]),
+      ),
+    );
   }
   const detail = 'worst of 5; a command and a job that ignore SIGTERM and have left their process group';
-  return { name: 'From cancel to every process gone', value: Math.max(...times), unit: 'ms', target: { atMost: 2000 }, detail };
+  return {
+    name: 'From cancel to every process gone',
+    value: Math.max(...times),
+    unit: 'ms',
+    target: { atMost: 2000 },
+    detail,
+  };
 }
 
 /** Polling would show as reads and writes by the daemon or the waiter while nothing happens. */
@@ -90,7 +114,11 @@ async function activityWhileWaiting(world) {
   const waiter = world.cli(['run', 'Think for long'], { cwd: world.project() });
   await hold.reached;
   const { pid } = await world.json(['daemon', 'status']);
-  const bytesMoved = () => [pid, waiter.pid].reduce((sum, id) => sum + Number(/wchar: (\d+)/.exec(readFileSync(`/proc/${id}/io`, 'utf8'))[1]), 0);
+  const bytesMoved = () =>
+    [pid, waiter.pid].reduce(
+      (sum, id) => sum + Number(/wchar: (\d+)/.exec(readFileSync(`/proc/${id}/io`, 'utf8'))[1]),
+      0,
+    );
   await sleep(500);
   const before = bytesMoved();
   await sleep(5000);
@@ -98,7 +126,13 @@ async function activityWhileWaiting(world) {
   hold.open();
   await waiter;
   const detail = "a garbage collection wakes Node's loop with 8 bytes; one message would be over 100";
-  return { name: 'Bytes written by the daemon and a waiter in 5 s of waiting', value, unit: 'bytes', target: { atMost: 100 }, detail };
+  return {
+    name: 'Bytes written by the daemon and a waiter in 5 s of waiting',
+    value,
+    unit: 'bytes',
+    target: { atMost: 100 },
+    detail,
+  };
 }
 
 export async function measure() {

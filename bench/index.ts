@@ -12,16 +12,24 @@ if (unknown) {
   process.exit(2);
 }
 
-const figure = (value, unit) => `${Number(value.toPrecision(value < 1000 ? 3 : 6)).toLocaleString('en')}${/^[x%]$/.test(unit) ? unit : ` ${unit}`}`.trim();
+const figure = (value, unit) =>
+  `${Number(value.toPrecision(value < 1000 ? 3 : 6)).toLocaleString('en')}${/^[x%]$/.test(unit) ? unit : ` ${unit}`}`.trim();
 
-console.log(`${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.version}`);
+console.log(
+  `${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.version}`,
+);
 for (const area of chosen) {
   const rows = await (await import(`./${area}.ts`)).measure();
   console.log(`\n### ${area}\n\n| Measure | Result | Target | Detail |\n| --- | --- | --- | --- |`);
   for (const { name, value, unit, target, detail = '' } of rows) {
-    const missed = target && !(value <= (target.atMost ?? Infinity) && value >= (target.atLeast ?? -Infinity));
-    const goal = target && `${'atMost' in target ? 'at most' : 'at least'} ${figure(target.atMost ?? target.atLeast, unit)}`;
-    console.log(`| ${name} | ${figure(value, unit)} | ${goal ?? ''}${missed ? ' (MISSED)' : ''} | ${detail} |`);
+    const missed =
+      target && !(value <= (target.atMost ?? Infinity) && value >= (target.atLeast ?? -Infinity));
+    const goal =
+      target &&
+      `${'atMost' in target ? 'at most' : 'at least'} ${figure(target.atMost ?? target.atLeast, unit)}`;
+    console.log(
+      `| ${name} | ${figure(value, unit)} | ${goal ?? ''}${missed ? ' (MISSED)' : ''} | ${detail} |`,
+    );
     if (missed) process.exitCode = 1;
   }
 }

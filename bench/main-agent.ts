@@ -9,8 +9,14 @@ import { createWorld } from '../test/support/world.ts';
 const TASK = { message: 'Write the answer to answer.txt', checks: ['grep 42 answer.txt'] };
 
 function requestRow(client, requests, answer, atMost) {
-  if (!/^verified.*1 repair round/ms.test(answer.replaceAll(/^.*?(?=verified)/gs, ''))) throw new Error(`${client} got: ${answer}`);
-  return { name: `Model requests in ${client}`, value: requests.length, unit: '', target: { atMost }, detail: 'with one repair round and a review' };
+  if (!/\bverified \(run.*1 repair round/s.test(answer)) throw new Error(`${client} got: ${answer}`);
+  return {
+    name: `Model requests in ${client}`,
+    value: requests.length,
+    unit: '',
+    target: { atMost },
+    detail: 'with one repair round and a review',
+  };
 }
 
 async function requestCounts(world) {
@@ -21,16 +27,26 @@ async function requestCounts(world) {
 
   const headless = await claudeCode(world);
   headless.model.on('Delegate it', delegate, ({ last }) => say(last));
-  const printed = await headless.exec(['-p', 'Delegate it', ...headless.withServer], { cwd: world.project() });
+  const printed = await headless.exec(['-p', 'Delegate it', ...headless.withServer], {
+    cwd: world.project(),
+  });
 
   const reply = ({ toolOutput }) => (toolOutput ? { text: toolOutput } : { tool: 'dsh_send', input: TASK });
   const other = await codex(world, { cwd: world.project(), reply });
-  const executed = await other.exec(['exec', '--skip-git-repo-check', '-s', 'workspace-write', 'Delegate it']);
+  const executed = await other.exec([
+    'exec',
+    '--skip-git-repo-check',
+    '-s',
+    'workspace-write',
+    'Delegate it',
+  ]);
 
   const interactive = await openClaudeCode(world, { cwd: world.project(), setupFlags: ['--approve'] });
   interactive.model.on('Delegate it', delegate);
   await interactive.submit('Delegate it');
-  const woken = await eventually(() => interactive.model.requests.find(({ last }) => last.includes('repair round')));
+  const woken = await eventually(() =>
+    interactive.model.requests.find(({ last }) => last.includes('repair round')),
+  );
 
   return [
     requestRow('`codex exec`', other.model.requests, executed.stdout, 2),
@@ -42,9 +58,21 @@ async function requestCounts(world) {
 async function sizes(world) {
   const { client, tool } = await connectMcp(world);
   const catalog = JSON.stringify((await client.listTools()).tools).length + client.getInstructions().length;
-  world.model.on('Go big', shell('for n in $(seq 1 5000); do echo $n > file-$n.txt; done'), say('A long reply. '.repeat(30_000)));
-  const result = async (checks) => (await tool('dsh_send', { message: 'Go big', cwd: world.project(), checks, review: false, repair: 0 })).text.length;
-  const row = (name, value, atMost, detail) => ({ name, value, unit: 'characters', target: { atMost }, detail });
+  world.model.on(
+    'Go big',
+    shell('for n in $(seq 1 5000); do echo $n > file-$n.txt; done'),
+    say('A long reply. '.repeat(30_000)),
+  );
+  const result = async (checks) =>
+    (await tool('dsh_send', { message: 'Go big', cwd: world.project(), checks, review: false, repair: 0 }))
+      .text.length;
+  const row = (name, value, atMost, detail) => ({
+    name,
+    value,
+    unit: 'characters',
+    target: { atMost },
+    detail,
+  });
   const failing = Array.from({ length: 10 }, (_, index) => `seq 1 100000; exit ${index + 1}`);
   return [
     row('Listed catalog', catalog, 4500, 'six tools as JSON, and the instructions'),

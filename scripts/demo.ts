@@ -8,13 +8,25 @@ import { root } from './shell.mjs';
 const TASK = 'Make slugify drop punctuation and keep the letters of every language.';
 
 function scriptModel(model) {
-  const source = (pattern) => `export function slugify(title) {\n  return (title.toLowerCase().match(${pattern}) ?? []).join('-');\n}\n`;
+  const source = (pattern) =>
+    `export function slugify(title) {\n  return (title.toLowerCase().match(${pattern}) ?? []).join('-');\n}\n`;
   const letters = String.raw`/[\p{L}\p{N}]+/gu`;
   const cited = { status: 'met', path: 'slugify.js', line: 2, quote: `match(${letters})` };
   // The first attempt is wrong on purpose, to show a repair round.
-  model.on(TASK, call('read', { file_path: 'slugify.js' }), write('slugify.js', source('/[a-z0-9]+/g')), say('Done, all tests pass.'));
-  model.on('This check failed', write('slugify.js', source(letters)), say('slugify now keeps letters and digits of any script.'));
-  const requirements = ['Punctuation is dropped', 'Letters of every language are kept'].map((text, index) => ({ number: index + 1, text, ...cited }));
+  model.on(
+    TASK,
+    call('read', { file_path: 'slugify.js' }),
+    write('slugify.js', source('/[a-z0-9]+/g')),
+    say('Done, all tests pass.'),
+  );
+  model.on(
+    'This check failed',
+    write('slugify.js', source(letters)),
+    say('slugify now keeps letters and digits of any script.'),
+  );
+  const requirements = ['Punctuation is dropped', 'Letters of every language are kept'].map(
+    (text, index) => ({ number: index + 1, text, ...cited }),
+  );
   model.on('independent reviewer', call('structured_output', { requirements }));
 }
 
@@ -30,7 +42,11 @@ try {
     ? 'The model is DeepSeek, on your DEEPSEEK_API_KEY.'
     : 'SCRIPTED MODEL: DEEPSEEK_API_KEY is not set, so the replies are canned. Harness, its sandbox and the checks are real.';
   console.log(`\n${model}\n\n$ dsh-foreman run "${TASK}" --check "npm test"\n`);
-  const { exitCode } = await world.cli(['run', TASK, '--check', 'npm test', '--verbose'], { cwd, stdout: 'inherit', stderr: 'inherit' });
+  const { exitCode } = await world.cli(['run', TASK, '--check', 'npm test', '--verbose'], {
+    cwd,
+    stdout: 'inherit',
+    stderr: 'inherit',
+  });
   process.exitCode = exitCode;
 } finally {
   await world.close();

@@ -11,7 +11,13 @@ const NOTICE = '<!-- Generated from src/operations by `npm run docs`. -->';
 
 const cell = (text = '') => text.replaceAll('|', String.raw`\|`).replaceAll('\n', ' ');
 const table = (headings, rows) =>
-  rows.length === 0 ? [] : [[headings, headings.map(() => '---'), ...rows].map((row) => `| ${row.map((text) => cell(text)).join(' | ')} |`).join('\n')];
+  rows.length === 0
+    ? []
+    : [
+        [headings, headings.map(() => '---'), ...rows]
+          .map((row) => `| ${row.map((text) => cell(text)).join(' | ')} |`)
+          .join('\n'),
+      ];
 
 function commandSections(command, parents) {
   const words = [...parents, command.name()];
@@ -19,14 +25,24 @@ function commandSections(command, parents) {
   const usage = command.usage().replace('[options]', '').trim();
   const rows = [
     ...command.registeredArguments.map((argument) => [`\`${argument.name()}\``, argument.description]),
-    ...command.options.filter(({ long }) => !COMMON_OPTIONS.has(long)).map(({ flags, description }) => [`\`${flags}\``, description]),
+    ...command.options
+      .filter(({ long }) => !COMMON_OPTIONS.has(long))
+      .map(({ flags, description }) => [`\`${flags}\``, description]),
   ];
-  return [`## \`${[...words, usage].join(' ').trim()}\``, command.description(), ...table(['Argument', 'Meaning'], rows)];
+  return [
+    `## \`${[...words, usage].join(' ').trim()}\``,
+    command.description(),
+    ...table(['Argument', 'Meaning'], rows),
+  ];
 }
 
 function typeOf({ duration, enum: choices, items, anyOf, type }) {
   if (duration) return `duration (a bare number is ${duration})`;
-  return choices?.join(', ') ?? anyOf?.map(typeOf).join(' or ') ?? (items ? `list of ${typeOf(items)}` : (type ?? 'any'));
+  return (
+    choices?.join(', ') ??
+    anyOf?.map(typeOf).join(' or ') ??
+    (items ? `list of ${typeOf(items)}` : (type ?? 'any'))
+  );
 }
 
 function toolSection({ name, description, input, tool }) {
@@ -36,7 +52,11 @@ function toolSection({ name, description, input, tool }) {
     typeOf(details),
     `${details.description ?? details.brief ?? ''}${details.default === undefined ? '' : ` (default: ${JSON.stringify(details.default)})`}`,
   ]);
-  return [`## \`${name}\``, `${description}${tool.length > 0 ? ` Listed in: ${tool.join(', ')}.` : ''}`, ...table(['Parameter', 'Type', 'Meaning'], rows)];
+  return [
+    `## \`${name}\``,
+    `${description}${tool.length > 0 ? ` Listed in: ${tool.join(', ')}.` : ''}`,
+    ...table(['Parameter', 'Type', 'Meaning'], rows),
+  ];
 }
 
 const pages = {

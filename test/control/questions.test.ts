@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ask, sharedWorld } from '../support/delegation.ts';
-import { eventually } from '../support/harness.ts';
 import { connectMcp, runIdIn } from '../support/mcp.ts';
 import { say, shell } from '../support/scripted-model.ts';
+import { openTerminal } from '../support/terminal.ts';
 import { cliPath } from '../support/world.ts';
 
 const world = sharedWorld();
@@ -136,25 +136,13 @@ describe('a request to leave the sandbox', () => {
 
   test('is put to the person at a terminal, who also sees progress and then the result', async () => {
     const { outside, message } = scriptEscape('at terminal');
-    const tmux = (...args) => world.exec('tmux', ['-S', join(world.scratch, 'tmux'), ...args]);
-    const screenShows = (text) =>
-      eventually(async () => (await tmux('capture-pane', '-p')).stdout.includes(text));
-    world.onClose(() => tmux('kill-server'));
-    await tmux(
-      'new',
-      '-d',
-      '-x',
-      '200',
-      '-c',
-      world.project(),
-      `${process.execPath} ${cliPath} run ${message}; echo exit=$?; cat`,
-    );
+    const command = `${process.execPath} ${cliPath} run ${message}; echo exit=$?; cat`;
+    const terminal = await openTerminal(world, [command], { cwd: world.project() });
 
-    await screenShows('Allow it?');
-    await screenShows('· bash');
-    await tmux('send-keys', 'y');
+    await terminal.shows(/· bash.*Allow it\?/s);
+    await terminal.press('y');
 
-    await screenShows('exit=0');
+    await terminal.shows(/unverified.*exit=0/s);
     expect(existsSync(outside)).toBe(true);
   });
 });

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { stringify } from 'smol-toml';
 import { startScriptedModel } from './scripted-model.ts';
+import { openTerminal } from './terminal.ts';
 import { clientBin, cliPath } from './world.ts';
 
 /** `model` is scripted like the world's; `env` is what the client needs to reach it and nothing else. */
@@ -40,6 +41,26 @@ export async function claudeCode(world) {
       'mcp__dsh-foreman',
     ],
   };
+}
+
+/** Interactive Claude Code in a terminal, set up by our own `setup` in a config folder of its own. */
+export async function openClaudeCode(
+  world,
+  { cwd, setupFlags, launcher = [clientBin('claude'), '--permission-mode', 'manual'] },
+) {
+  const claude = await claudeCode(world);
+  const env = { ...claude.env, CLAUDE_CONFIG_DIR: world.project() };
+  const state = {
+    hasCompletedOnboarding: true,
+    theme: 'dark',
+    customApiKeyResponses: { approved: [env.ANTHROPIC_API_KEY] },
+    projects: { [cwd]: { hasTrustDialogAccepted: true } },
+  };
+  writeFileSync(join(env.CLAUDE_CONFIG_DIR, '.claude.json'), JSON.stringify(state));
+  await world.cli(['setup', '--yes', '--client', 'claude-code', ...setupFlags], { env, reject: true });
+  const terminal = await openTerminal(world, launcher, { cwd, env });
+  await terminal.shows(/❯/);
+  return { ...terminal, model: claude.model };
 }
 
 /** A model that speaks the Responses protocol. `reply(request)` returns `{ text }` or `{ tool, input }`. */

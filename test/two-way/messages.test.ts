@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -6,7 +6,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { openInboxes } from '../../src/callbacks/inbox/registry.ts';
 import { Link } from '../../src/shared/link.ts';
 import { dial, socketAddress } from '../../src/shared/sockets.ts';
-import { claudeCode, codex } from '../support/clients.ts';
+import { codex, openClaudeCode } from '../support/clients.ts';
 import { eventually } from '../support/harness.ts';
 import { call, say } from '../support/scripted-model.ts';
 import { openTerminal } from '../support/terminal.ts';
@@ -110,23 +110,8 @@ describe('whom a message reaches', () => {
 });
 
 describe.runIf(process.platform !== 'win32')('the real clients, in a terminal', () => {
-  async function openClaude(cwd, launcher) {
-    const claude = await claudeCode(world);
-    const configFolder = join(world.project(), 'config');
-    const env = { ...claude.env, CLAUDE_CONFIG_DIR: configFolder };
-    const state = {
-      hasCompletedOnboarding: true,
-      theme: 'dark',
-      customApiKeyResponses: { approved: [env.ANTHROPIC_API_KEY] },
-      projects: { [cwd]: { hasTrustDialogAccepted: true } },
-    };
-    mkdirSync(configFolder);
-    writeFileSync(join(configFolder, '.claude.json'), JSON.stringify(state));
-    await setUp(['--client', 'claude-code', '--hooks', '--approve'], env);
-    const terminal = await openTerminal(world, launcher, { cwd, env });
-    await terminal.shows(/❯/);
-    return { ...terminal, model: claude.model };
-  }
+  const openClaude = (cwd, launcher) =>
+    openClaudeCode(world, { cwd, launcher, setupFlags: ['--hooks', '--approve'] });
 
   test('an idle Claude Code that delegated is woken, alone, and its turns are events', async () => {
     const cwd = world.project();
