@@ -7,7 +7,7 @@ const joined = (parts: (string | false | undefined)[], separator: string) =>
   parts.filter(Boolean).join(separator);
 
 /** A model is shown the start of a very long text, and told where the rest is. */
-export const bounded = (text: string, id: string): string =>
+const bounded = (text: string, id: string): string =>
   text.length <= MAX_SHOWN_CHARS
     ? text
     : `${text.slice(0, MAX_SHOWN_CHARS).toWellFormed()}\n[cut at ${MAX_SHOWN_CHARS} of ${text.length} characters; ` +

@@ -20,13 +20,23 @@ const states = z
   .pipe(z.array(reportState));
 const toggle = z.coerce.string().pipe(z.stringbool());
 
+/** `true` stands for every state, and `false` for none. */
+const spellOutSwitch = (value: unknown) =>
+  typeof value === 'boolean' ? (value ? REPORT_STATES.join() : '') : value;
+
+/** The names in an INI file have no letter case. */
+const withLowerCaseNames = (value: unknown): unknown =>
+  typeof value === 'object' && value !== null
+    ? Object.fromEntries(
+        Object.entries(value).map(([name, inner]) => [name.toLowerCase(), withLowerCaseNames(inner)]),
+      )
+    : value;
+
 const schema = z
   .object({
     status: z
       .strictObject({
-        enabled: z
-          .union([toggle.transform((on) => (on ? [...REPORT_STATES] : [])), states])
-          .default([...REPORT_STATES]),
+        enabled: z.preprocess(spellOutSwitch, states).default([...REPORT_STATES]),
         // dsh-ai-bridge's own log file. Accepted so that its settings can be copied as they are.
         file: z.string().optional(),
       })
@@ -52,7 +62,7 @@ const schema = z
 export function readStatusSettings(home: string): StatusSettings {
   const file = join(home, 'status.ini');
   const written = existsSync(file) ? parse(decodeText(readFileSync(file), file)) : {};
-  const { status, limits, push } = parseStrictly(schema, written, file);
+  const { status, limits, push } = parseStrictly(schema, withLowerCaseNames(written), file);
   return {
     file,
     enabled: status.enabled,

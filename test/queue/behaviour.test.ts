@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { RETENTION_MS, STALE_AFTER_MS } from '../../src/queue/limits.ts';
+import { Queues } from '../../src/queue/queues.ts';
 import { TaskQueue } from '../../src/queue/task-queue.ts';
 import { REPORT_STATES } from '../../src/queue/types.ts';
 import { DAY, MINUTE } from '../../src/shared/duration.ts';
@@ -360,6 +361,15 @@ describe('Postgres alone', () => {
     await there.complete((await blocked).id, { holder: 'b' }, OK);
     expect(await waiting).toMatchObject(OK);
     await Promise.all([here.close(), there.close()]);
+  });
+
+  test('a caller in a sandbox can read a queue that is open, but cannot have the daemon dial one', async () => {
+    const queues = new Queues(scratch);
+    const env = { DSH_FOREMAN_QUEUE_URL: await postgres.createDatabase() };
+    await expect(queues.of({ env, confined: true })).rejects.toMatchObject({ code: 'refused' });
+    const opened = await queues.of({ env });
+    expect(await queues.of({ env, confined: true })).toBe(opened);
+    await queues.close();
   });
 
   test('a bad address is named without its password', async () => {

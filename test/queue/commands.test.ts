@@ -61,7 +61,7 @@ describe('the task commands', () => {
     mkdirSync(world.foremanHome, { recursive: true });
     writeFileSync(
       settings,
-      '\uFEFF; 设置\r\n[status]\r\nenabled = start, Finish ; few\r\n[limits]\r\nmax_message_chars=4\r\n',
+      '\uFEFF; 设置\r\n[status]\r\nenabled = start, Finish ; few\r\n[Limits]\r\nMAX_MESSAGE_CHARS=4\r\n',
     );
     const report = async (...args) => (await taskJson('status', ...args, '--job', 'J1')).outcome;
     expect([await report('start', '-m', 'abcdefg'), await report('need-input')]).toEqual([

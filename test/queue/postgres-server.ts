@@ -11,7 +11,7 @@ import { makeScratch, removeScratch } from '../support/scratch.ts';
 const NOBODY = 65534;
 const account = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
 
-export async function freePort() {
+async function freePort() {
   const server = createServer();
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const { port } = server.address();
