@@ -231,6 +231,7 @@ export interface HarnessServices {
   profileContext: { name: string };
   webApp: { getAdvertisedUrl(): string };
   connection: {
+    browserAuth?: { secret?: Buffer };
     authenticatedUrl(url: string): string;
     admit?(request: IncomingMessage): { rejection: number } | { peer: { principal?: { kind: string } } };
   };

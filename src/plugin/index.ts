@@ -19,6 +19,7 @@ import { servePanel } from './panel-routes.ts';
 import { reviewMethod } from './review.ts';
 import { sandboxProblem } from './sandbox-probe.ts';
 import { sessionMethods } from './sessions.ts';
+import { keepSignInSecretInMemory } from './sign-in.ts';
 import { recordTurns } from './turn-events.ts';
 import { workspaceMethods } from './workspaces.ts';
 
@@ -80,6 +81,7 @@ async function start(ctx: Context): Promise<void> {
   guarded(ctx, offerCallbackTools)(ctx, line);
   guarded(ctx, servePanel)(ctx, line);
   await ctx.get('loader')?.await();
+  if (windowless) guarded(ctx, keepSignInSecretInMemory)(ctx);
   await mendWindow(ctx).catch((error: unknown) => ctx.logger.warn(`dsh-foreman: ${messageOf(error)}`));
   await line.open(
     host,

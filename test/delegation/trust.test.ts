@@ -1,6 +1,7 @@
 // Each line of docs/security.md, tried by a scripted worker in the real sandbox.
 import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { get } from 'node:http';
 import { createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -135,4 +136,20 @@ test('no key or sign-in token is stored or in any arguments, and our home is own
   expect(leaks).toEqual([]);
   expect(secrets.filter((secret) => processes.includes(secret))).toEqual([]);
   expect(statSync(world.foremanHome).mode & 0o777).toBe(0o700);
+});
+
+test("the windowless host's cookies rest on no secret that is saved where a worker could read it", async () => {
+  const address = async () => new URL((await world.json(['open', '--no-browser'])).url);
+  const first = await address();
+  const [cookie] = (await fetch(first, { redirect: 'manual' })).headers.get('set-cookie').split(';');
+  const statusAt = async ({ origin }) => {
+    const [response] = await once(
+      get(origin, { headers: { cookie, host: first.host }, agent: false }),
+      'response',
+    );
+    return response.resume().statusCode;
+  };
+  expect(await statusAt(first)).toBe(200);
+  await world.cli(['daemon', 'stop']);
+  expect(await statusAt(await address())).toBe(401);
 });
