@@ -22,12 +22,16 @@ export function buildName({ folder, version }: App): string {
   return `${version}-${digest(Buffer.concat(contents)).slice(0, 8)}`;
 }
 
+export function removeLink(link: string): void {
+  if (fs.lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) fs.unlinkSync(link);
+}
+
 /** Points a link at a folder. A junction needs no privilege on Windows, but cannot be renamed over another. */
 export function relink(link: string, folder: string): void {
   const ready = `${link}.${randomUUID()}.tmp`;
   fs.mkdirSync(dirname(link), { recursive: true });
   fs.symlinkSync(folder, ready, 'junction');
-  if (process.platform === 'win32') fs.rmSync(link, { force: true });
+  if (process.platform === 'win32') removeLink(link);
   fs.renameSync(ready, link);
 }
 
@@ -83,6 +87,6 @@ export async function installApp(home: string, source: App, runtime: Runtime): P
 }
 
 export function removeApps(home: string): void {
-  fs.rmSync(currentApp(home), { force: true });
+  removeLink(currentApp(home));
   fs.rmSync(appsFolder(home), { recursive: true, force: true });
 }

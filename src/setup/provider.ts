@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { PROVIDER_APIS, profileName, type SetupChoices } from '../operations/setup.ts';
 import { decodeText } from '../shared/decode.ts';
 import { ForemanError } from '../shared/errors.ts';
-import { readWith } from './config/file.ts';
+import { readSettingsFile } from '../shared/settings-file.ts';
 import { expandHome, inUserHome, type Machine } from './machine.ts';
 
 /** Harness reads the key from this variable. Its name ends in KEY, so Harness hides it from the worker's commands. */
@@ -47,9 +47,7 @@ const LISTS = ['models', 'profiles', 'passEnv'];
 export const providerFile = (home: string): string => join(home, 'provider.json');
 
 export const readProvider = (home: string): Provider | undefined =>
-  readWith(providerFile(home), (text) =>
-    text === '' ? undefined : providerSettings.parse(JSON.parse(text)),
-  );
+  existsSync(providerFile(home)) ? readSettingsFile(providerFile(home), providerSettings) : undefined;
 
 function readEnvFile(file: string): NodeJS.Dict<string> {
   if (!existsSync(file))

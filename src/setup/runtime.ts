@@ -19,7 +19,7 @@ function lastingNodes(machine: Machine): string[] {
 }
 
 /** Where Node may be, best first. An app started from the Dock has none of the shell's PATH. */
-export function nodeCandidates(machine: Machine, listFolder: (folder: string) => string[]): string[] {
+function nodeCandidates(machine: Machine, listFolder: (folder: string) => string[]): string[] {
   const paths = pathsOf(machine);
   const isWindows = machine.platform === 'win32';
   const onPath = (machine.env.PATH ?? machine.env.Path ?? '')
@@ -52,13 +52,23 @@ async function canRunUs({ command, env }: Runtime): Promise<boolean> {
   return result !== undefined && isSupportedNode(result.stdout);
 }
 
-/** From inside Harness, whose own executable is Node only when it was installed from npm. */
+/** Harness's own executable is Node when it came from npm, can act as Node in the desktop app, and is neither in the wheel. */
+export function runtimeCandidates(
+  machine: Machine,
+  harness: { execPath: string; versions: NodeJS.Dict<string> },
+  listFolder: (folder: string) => string[],
+): Runtime[] {
+  const own = /[\\/]node(?:\.exe)?$/i.test(harness.execPath) ? [harness.execPath] : [];
+  return [
+    ...[...nodeCandidates(machine, listFolder), ...own].map((command) => ({ command, env: {} })),
+    ...(harness.versions.electron ? [{ command: harness.execPath, env: AS_NODE }] : []),
+  ];
+}
+
+/** From inside Harness. */
 export async function findRuntime(machine: Machine): Promise<Runtime | undefined> {
   const listFolder = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
-  const own = /[\\/]node(?:\.exe)?$/i.test(process.execPath) ? [process.execPath] : [];
-  const nodes = [...nodeCandidates(machine, listFolder), ...own].filter((path) => existsSync(path));
-  const runtimes: Runtime[] = nodes.map((command) => ({ command, env: {} }));
-  if (process.versions.electron) runtimes.push(thisRuntime(machine));
-  for (const runtime of runtimes) if (await canRunUs(runtime)) return runtime;
+  for (const runtime of runtimeCandidates(machine, process, listFolder))
+    if (existsSync(runtime.command) && (await canRunUs(runtime))) return runtime;
   return undefined;
 }

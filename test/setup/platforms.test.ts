@@ -5,7 +5,7 @@ import { clientNamed, CLIENTS, userFile } from '../../src/setup/clients.ts';
 import { entryFor } from '../../src/setup/entry.ts';
 import { isNewer } from '../../src/setup/installed.ts';
 import { commandLine, commandScript } from '../../src/setup/launch.ts';
-import { nodeCandidates } from '../../src/setup/runtime.ts';
+import { runtimeCandidates } from '../../src/setup/runtime.ts';
 import { commandFile } from '../../src/setup/steps/command.ts';
 
 const linux = { platform: 'linux', userHome: '/home/张 三', env: {} };
@@ -32,6 +32,18 @@ test.each([linux, mac, windows])('every client has a file or a place to paste on
     (client) => !client.paste && !userFile(machine, client)?.startsWith(machine.userHome),
   );
   expect(lost).toEqual([]);
+});
+
+const nodeCandidates = (machine, listFolder) =>
+  runtimeCandidates(machine, { execPath: '/wheel/dsh', versions: {} }, listFolder).map(({ command }) => command);
+
+test.each([linux, mac, windows])("the desktop app's own runtime is the last resort on $platform, and the wheel's none", (machine) => {
+  const desktop = { execPath: 'DeepSeek Harness', versions: { electron: '40.0.0' } };
+  expect(runtimeCandidates(machine, desktop, () => []).at(-1)).toEqual({
+    command: 'DeepSeek Harness',
+    env: { ELECTRON_RUN_AS_NODE: '1' },
+  });
+  expect(nodeCandidates(machine, () => [])).not.toContain('/wheel/dsh');
 });
 
 test('Node is looked for on PATH and where installers put it, never in the current folder', () => {

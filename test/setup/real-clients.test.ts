@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { root } from '../../scripts/shell.mjs';
 import { clientNamed } from '../../src/setup/clients.ts';
+import { formatOf } from '../../src/setup/config/format.ts';
 import { entryFor } from '../../src/setup/entry.ts';
 import { claudeCode, codex } from '../support/clients.ts';
 import { writeFiles } from '../support/scratch.ts';
@@ -23,11 +24,17 @@ async function worldWithWorker(env) {
   return world;
 }
 
+/** Codex otherwise waits one second for a server, which a busy test machine can miss. */
+function requireInCodex(file, key) {
+  fs.writeFileSync(file, formatOf(file).set(fs.readFileSync(file, 'utf8'), [key, 'dsh-foreman', 'required'], true));
+}
+
 /** Apart from this checkout, which npx would otherwise find and build again under the other tests. */
 function marketplace(world) {
   const folder = join(world.scratch, 'marketplace');
   for (const part of ['.agents', '.claude-plugin', 'plugins'])
     fs.cpSync(join(root, part), join(folder, part), { recursive: true });
+  requireInCodex(join(folder, 'plugins', 'dsh-foreman', 'codex-mcp.json'), 'mcpServers');
   return folder;
 }
 
@@ -74,6 +81,7 @@ test('after setup, Claude Code, Codex and opencode each delegate in two requests
   await world.cli(['setup', '--yes', '--approve', '--client', 'claude-code', '--client', 'all'], { env });
 
   await expectTwoRequestsFromClaude(world, await claudeCode(world), 'mcp__dsh-foreman__dsh_send', env);
+  requireInCodex(join(env.CODEX_HOME, 'config.toml'), 'mcp_servers');
   await expectTwoRequestsFromCodex(codexClient, cwd);
   model.on('Delegate it', call('dsh-foreman_dsh_send', task), ({ last }) => say(last));
   const offline = {

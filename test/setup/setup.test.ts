@@ -59,7 +59,7 @@ test('setup changes only our entries, changes nothing the second time, and pre-a
   );
   expect(once[join('.cursor', 'mcp.json')]).toMatch(/^\uFEFF\{\n\t\/\/ mine\n/);
   expect(JSON.stringify(once)).not.toMatch(/approv|permissions|sk-made-up/);
-  expect(new Set(Object.values(statuses(again)))).toEqual(new Set(['unchanged']));
+  expect(new Set(Object.values(statuses(again)))).toEqual(new Set(['unchanged', 'manual']));
   expect(contentsOf(world.home)).toEqual(once);
 });
 

@@ -95,7 +95,7 @@ test('an older version replaces neither the installed copy nor the daemon', asyn
   const world = await freshWorld();
   await cliOf(world, copyOfPackage(join(world.scratch, 'newer'), NEWER))(['setup', '--yes']);
 
-  expect((await world.json(['setup', '--yes'])).steps).toMatchObject([{ id: 'app', status: 'kept' }]);
+  expect((await world.json(['setup', '--yes'])).steps[0]).toMatchObject({ id: 'app', status: 'kept' });
   expect((await world.json(['daemon', 'start'])).version).toBe(NEWER);
   expect(installedVersion(world)).toBe(NEWER);
 });

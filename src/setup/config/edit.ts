@@ -100,7 +100,8 @@ export function planRemove(home: string, edit: FileEdit, change: string): Plan {
   const rewrite: Rewrite = (before) => {
     const after = remove(before);
     const record = after === before ? undefined : recordFor(after);
-    if (!record) return after;
+    // A file that held nothing but our part is ours, even if its record was lost.
+    if (!record) return after === '' && before !== '' ? undefined : after;
     return record.backup === undefined ? undefined : (readExact(record.backup) ?? after);
   };
   return planRewrite(home, edit, change, rewrite, (before) => {

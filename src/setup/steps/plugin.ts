@@ -1,9 +1,9 @@
 // Adds the plugin to a profile with the result of `dsh plugin add <folder>`, which itself needs pnpm, and refuses the
 // desktop app's profile.
-import { existsSync, lstatSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { ForemanError } from '../../shared/errors.ts';
-import { relink } from '../app.ts';
+import { relink, removeLink } from '../app.ts';
 import { readConfig } from '../client-config.ts';
 import { valueAt } from '../config/data.ts';
 import { addToList, json, removeFromList } from '../config/json.ts';
@@ -16,7 +16,7 @@ export const PACKAGE = 'dsh-foreman';
 const DEPENDENCY = ['dependencies', PACKAGE];
 
 function unlink(link: string): void {
-  if (lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) rmSync(link);
+  removeLink(link);
   if (existsSync(dirname(link)) && readdirSync(dirname(link)).length === 0) rmdirSync(dirname(link));
 }
 
@@ -81,9 +81,20 @@ function pluginStep(context: SetupContext, profile: string): Step {
   };
 }
 
+const NO_PROFILE: Step = {
+  id: 'plugin',
+  title: 'Harness',
+  plan: () => ({
+    status: 'manual',
+    detail: 'It has no profile yet. To watch tasks in its window, start it once and run setup again.',
+  }),
+  planUndo: () => ({ status: 'unchanged' }),
+};
+
 export const pluginSteps: StepSource = (context) => {
   const { machine, choices, everywhere, project } = context;
   if (choices.auto || project !== undefined) return [];
   const profiles = everywhere ? profileNames(machine) : (choices.profiles ?? windowProfiles(machine));
+  if (profiles.length === 0 && !everywhere) return [NO_PROFILE];
   return profiles.map((profile) => pluginStep(context, profile));
 };
