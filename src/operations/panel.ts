@@ -9,6 +9,8 @@ export const panelOverview = operation({
   description: 'List runs and tasks, as soon as they differ from the revision that was seen.',
   input: z.strictObject({ seen: identifier.optional() }),
   effect: 'changes',
+  // An open window is always in this call, which must not hold up an update.
+  repeatable: true,
   handle: ({ seen }, { services, caller, signal }) => services.overview.next(seen, caller, signal),
 });
 

@@ -35,16 +35,21 @@ test.each([linux, mac, windows])('every client has a file or a place to paste on
 });
 
 const nodeCandidates = (machine, listFolder) =>
-  runtimeCandidates(machine, { execPath: '/wheel/dsh', versions: {} }, listFolder).map(({ command }) => command);
+  runtimeCandidates(machine, { execPath: '/wheel/dsh', versions: {} }, listFolder).map(
+    ({ command }) => command,
+  );
 
-test.each([linux, mac, windows])("the desktop app's own runtime is the last resort on $platform, and the wheel's none", (machine) => {
-  const desktop = { execPath: 'DeepSeek Harness', versions: { electron: '40.0.0' } };
-  expect(runtimeCandidates(machine, desktop, () => []).at(-1)).toEqual({
-    command: 'DeepSeek Harness',
-    env: { ELECTRON_RUN_AS_NODE: '1' },
-  });
-  expect(nodeCandidates(machine, () => [])).not.toContain('/wheel/dsh');
-});
+test.each([linux, mac, windows])(
+  "the desktop app's own runtime is the last resort on $platform, and the wheel's none",
+  (machine) => {
+    const desktop = { execPath: 'DeepSeek Harness', versions: { electron: '40.0.0' } };
+    expect(runtimeCandidates(machine, desktop, () => []).at(-1)).toEqual({
+      command: 'DeepSeek Harness',
+      env: { ELECTRON_RUN_AS_NODE: '1' },
+    });
+    expect(nodeCandidates(machine, () => [])).not.toContain('/wheel/dsh');
+  },
+);
 
 test('Node is looked for on PATH and where installers put it, never in the current folder', () => {
   expect(nodeCandidates(withEnv(windows, { Path: '.;D:\\my tools' }), () => []).slice(0, 2)).toEqual([

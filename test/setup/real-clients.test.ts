@@ -26,7 +26,10 @@ async function worldWithWorker(env) {
 
 /** Codex otherwise waits one second for a server, which a busy test machine can miss. */
 function requireInCodex(file, key) {
-  fs.writeFileSync(file, formatOf(file).set(fs.readFileSync(file, 'utf8'), [key, 'dsh-foreman', 'required'], true));
+  fs.writeFileSync(
+    file,
+    formatOf(file).set(fs.readFileSync(file, 'utf8'), [key, 'dsh-foreman', 'required'], true),
+  );
 }
 
 /** Apart from this checkout, which npx would otherwise find and build again under the other tests. */
