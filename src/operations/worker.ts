@@ -49,7 +49,7 @@ export const worker = operation({
   input: workerOptions,
   effect: 'destroys',
   commands: [{ name: 'worker', flags: { repositories: '--repo <repository>' } }],
-  async handleLocally({ name = hostname(), ...options }, { call }) {
+  async handleLocally({ name = hostname(), ...options }, { call, signal }) {
     const credentials = Object.entries(process.env).filter(([variable]) => GIT_CREDENTIALS.test(variable));
     // A service's log is no terminal, and needs these lines all the same.
     const report = (line: string) => console.error(`${new Date().toISOString()} ${oneLine(line)}`);
@@ -57,6 +57,9 @@ export const worker = operation({
       workerLoop,
       { ...options, name, git_env: Object.fromEntries(credentials) as Record<string, string> },
       { report },
-    );
+    ).catch((error: unknown) => {
+      // Being told to stop is no failure, even while starting, or together with the daemon.
+      if (!signal.aborted) throw error;
+    });
   },
 });

@@ -128,6 +128,17 @@ describe('with one worker', () => {
     ]);
   });
 
+  test("the worker's review comes back with its citations", async () => {
+    const row = { number: 1, text: 'It greets', status: 'met', path: 'hi.txt', line: 1, quote: 'hello' };
+    world.model.on('be reviewed', write('hi.txt', 'hello\n'));
+    world.model.on('independent reviewer', call('structured_output', { requirements: [row] }));
+    const args = ['run', 'be reviewed', '--queue', 'fleet', '--check', 'true', '--require', 'It greets'];
+    expect(await world.json(args, { cwd: await repository.clone() })).toMatchObject({
+      verdict: 'verified',
+      evidence: { requirements: [{ status: 'met', citation: { path: 'hi.txt', line: 1 } }] },
+    });
+  });
+
   test('a question on a worker is left to the model', async () => {
     const questions = [{ id: 'db', question: 'Which database?' }];
     world.model.on('ask me', call('ask_user_question', { questions }), ({ last }) => say(last));

@@ -119,6 +119,8 @@ export class Assignment {
     const { id } = store.byRequest(this.#requestId) ?? (await this.#start());
     const run = runs.get(id);
     this.#spentCopy = run.copy;
+    // An earlier daemon stopped it, and was gone before it could hand the task back.
+    if (run.state === 'interrupted' || run.state === 'cancelled') return undefined;
     const note = (line: string) => (this.#latestLine = line);
     runs.progress.on(id, note);
     try {
