@@ -228,6 +228,7 @@ export interface HarnessServices {
       handler: (request: IncomingMessage, response: ServerResponse) => void;
     }): () => void;
   };
+  launchEnvironment: { get(name: string): { source: string } | undefined };
   profileContext: { name: string };
   webApp: { getAdvertisedUrl(): string };
   connection: {

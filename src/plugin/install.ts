@@ -9,7 +9,7 @@ import { readNotice, writeNotice, type Notice } from '../setup/notice.ts';
 import { findRuntime } from '../setup/runtime.ts';
 import { codeOf, ForemanError, messageOf } from '../shared/errors.ts';
 import { connectToDaemon } from '../shared/handshake.ts';
-import { foremanHome } from '../shared/home.ts';
+import { foremanHome, type Environment } from '../shared/home.ts';
 import { VERSION } from '../shared/version.ts';
 import type { Context } from './harness-api.ts';
 
@@ -19,12 +19,21 @@ let installation: Promise<unknown> = Promise.resolve();
 /** Resolves when this start's notice, if there is one, has been written. */
 export const whenInstalled = (): Promise<unknown> => installation;
 
+/** Harness adds the `.env` of its working folder. A worker can write that, and must not choose a config or a Node. */
+const usersEnvironment = (ctx: Context): Environment =>
+  Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([name]) => ctx.get('launchEnvironment')?.get(name)?.source !== 'project-env',
+    ),
+  );
+
 /** Runs one of our commands and returns what it printed with `--json`. */
 export async function runCommand<Output>(
+  ctx: Context,
   args: string[],
   signal?: AbortSignal,
 ): Promise<Output | { ok: false; error: string }> {
-  const machine = thisMachine();
+  const machine = { ...thisMachine(), env: usersEnvironment(ctx) };
   runtime ??= await findRuntime(machine);
   if (!runtime)
     throw new ForemanError(
@@ -33,7 +42,7 @@ export async function runCommand<Output>(
     );
   const { command, env } = runtime;
   const cli = [join(runningApp().folder, 'dist', 'cli.js'), ...args, '--json'];
-  const options = { cwd: machine.userHome, env: { ...process.env, ...env }, windowsHide: true, signal };
+  const options = { cwd: machine.userHome, env: { ...machine.env, ...env }, windowsHide: true, signal };
   const printed = await new Promise<string>((resolve, reject) => {
     execFile(command, cli, options, (error, stdout) =>
       error && stdout === '' ? reject(error) : resolve(stdout),
@@ -42,8 +51,8 @@ export async function runCommand<Output>(
   return JSON.parse(printed);
 }
 
-async function register(signal: AbortSignal): Promise<Omit<Notice, 'at'> | undefined> {
-  const report = await runCommand<SetupReport>(['setup', '--auto', '--yes'], signal);
+async function register(ctx: Context, signal: AbortSignal): Promise<Omit<Notice, 'at'> | undefined> {
+  const report = await runCommand<SetupReport>(ctx, ['setup', '--auto', '--yes'], signal);
   if ('error' in report) return { outcome: 'failed', clients: [], problems: [report.error] };
   const problems = report.steps.flatMap(({ status, detail }) => (status === 'failed' && detail) || []);
   const done = report.steps.filter(({ status }) => status === 'done');
@@ -60,11 +69,11 @@ async function register(signal: AbortSignal): Promise<Omit<Notice, 'at'> | undef
   };
 }
 
-async function ensureDaemon(signal: AbortSignal): Promise<void> {
+async function ensureDaemon(ctx: Context, signal: AbortSignal): Promise<void> {
   const daemon = await connectToDaemon(foremanHome());
   daemon?.link.close();
   if (daemon && !isNewer(VERSION, daemon.version)) return;
-  const started = await runCommand<object>(['daemon', 'start'], signal);
+  const started = await runCommand<object>(ctx, ['daemon', 'start'], signal);
   if ('error' in started) throw new Error(started.error);
 }
 
@@ -75,8 +84,8 @@ async function install(ctx: Context, signal: AbortSignal): Promise<void> {
     writeNotice(foremanHome(), news);
   };
   try {
-    if (process.env.DSH_FOREMAN_AUTO_REGISTER !== '0') tell(await register(signal));
-    await ensureDaemon(signal);
+    if (process.env.DSH_FOREMAN_AUTO_REGISTER !== '0') tell(await register(ctx, signal));
+    await ensureDaemon(ctx, signal);
   } catch (error) {
     const outcome = codeOf(error) === 'unavailable' ? 'no_runtime' : 'failed';
     if (!signal.aborted) tell({ outcome, clients: [], problems: [messageOf(error)] });

@@ -52,6 +52,7 @@ const COMMAND_LINES: Record<keyof Commands, (input: Record<string, unknown>) => 
 };
 
 async function relay(
+  ctx: Context,
   line: DaemonLine,
   name: string,
   request: IncomingMessage,
@@ -67,7 +68,7 @@ async function relay(
   if (Object.hasOwn(ALLOWED, name)) return call(line, name, input, signal);
   const commandLine = new Map(Object.entries(COMMAND_LINES)).get(name);
   if (!commandLine) throw new ForemanError('refused', `The panel may not call "${name}".`);
-  const output = await runCommand<{ error?: string; findings?: unknown }>(commandLine(Object(input)));
+  const output = await runCommand<{ error?: string; findings?: unknown }>(ctx, commandLine(Object(input)));
   // Doctor's report has an `error` too, when it has found a problem.
   if (output.error && !('findings' in output)) throw new ForemanError('unavailable', output.error);
   return output;
@@ -123,7 +124,7 @@ async function serve(
   if (request.method === 'GET' && name === 'events') return stream(ctx, line, response, closed.signal);
   if (request.method !== 'POST') return reply(405, { error: 'Use POST.' });
   try {
-    reply(200, await relay(line, name, request, closed.signal));
+    reply(200, await relay(ctx, line, name, request, closed.signal));
   } catch (error) {
     const { code, message } = toForemanError(error);
     reply(code === 'refused' ? 403 : 400, { error: message });

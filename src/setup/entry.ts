@@ -12,7 +12,7 @@ const WAIT = 'DSH_FOREMAN_WAIT_S';
 const LOCATIONS = ['DSH_BIN', 'DSH_HOME'];
 
 /** What a client that filters its environment must pass on, by name. */
-export const PASSED_VARIABLES = [
+const PASSED_VARIABLES = [
   ...LOCATIONS,
   'DEEPSEEK_API_KEY',
   'DEEPSEEK_BASE_URL',
@@ -24,7 +24,9 @@ export const PASSED_VARIABLES = [
   'DSH_FOREMAN_ACCOUNT',
   'DSH_FOREMAN_DEPTH',
   'DSH_FOREMAN_QUEUE_URL',
+  'DSH_FOREMAN_SENDER',
   'CODEX_HOME',
+  ...['HTTPS_PROXY', 'HTTP_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]),
 ];
 
 export const entryPath = (client: Client): string[] => [...serversPath(client), SERVER_NAME];

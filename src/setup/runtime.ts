@@ -22,9 +22,10 @@ function lastingNodes(machine: Machine): string[] {
 function nodeCandidates(machine: Machine, listFolder: (folder: string) => string[]): string[] {
   const paths = pathsOf(machine);
   const isWindows = machine.platform === 'win32';
+  // `npx` puts a project's own programs on PATH, and a worker can write those.
   const onPath = (machine.env.PATH ?? machine.env.Path ?? '')
     .split(paths.delimiter)
-    .filter((folder) => paths.isAbsolute(folder));
+    .filter((folder) => paths.isAbsolute(folder) && !folder.includes('node_modules'));
   const nvm = paths.join(machine.env.NVM_DIR || inUserHome(machine, '.nvm'), 'versions/node');
   const managed = isWindows
     ? [inUserHome(machine, 'scoop/apps/nodejs/current')]
@@ -44,9 +45,9 @@ export function thisRuntime(machine: Machine): Runtime {
   return { command: alias ?? process.execPath, env: {} };
 }
 
-async function canRunUs({ command, env }: Runtime): Promise<boolean> {
+async function canRunUs(machine: Machine, { command, env }: Runtime): Promise<boolean> {
   const probe = ['-p', 'require("node:sqlite"), process.versions.node'];
-  const options = { env: { ...process.env, ...env }, timeout: PROBE_MS, windowsHide: true };
+  const options = { env: { ...machine.env, ...env }, timeout: PROBE_MS, windowsHide: true };
   // Whatever fails here is not a usable Node.
   const result = await promisify(execFile)(command, probe, options).catch(() => undefined);
   return result !== undefined && isSupportedNode(result.stdout);
@@ -69,6 +70,6 @@ export function runtimeCandidates(
 export async function findRuntime(machine: Machine): Promise<Runtime | undefined> {
   const listFolder = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
   for (const runtime of runtimeCandidates(machine, process, listFolder))
-    if (existsSync(runtime.command) && (await canRunUs(runtime))) return runtime;
+    if (existsSync(runtime.command) && (await canRunUs(machine, runtime))) return runtime;
   return undefined;
 }

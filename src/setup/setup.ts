@@ -12,7 +12,7 @@ import type { SetupContext, Step } from './step.ts';
 import { APP_STEP } from './steps/app.ts';
 import { stepsFor } from './steps/index.ts';
 
-export const canAsk = ({ caller }: LocalContext, { yes, dry_run }: SetupChoices): boolean =>
+const canAsk = ({ caller }: LocalContext, { yes, dry_run }: SetupChoices): boolean =>
   !yes && !dry_run && caller.face === 'cli' && process.stdin.isTTY && process.stderr.isTTY;
 
 /** Carries out a plan if the user has agreed to it, by flag or at the terminal. */
@@ -50,7 +50,7 @@ function clientState({ machine, project }: SetupContext, client: Client): Client
 const isUndecided = ({ choice }: Step): boolean => choice !== undefined && choice.wanted === undefined;
 
 /** The optional steps that are not in place and that the user has not ruled on. */
-export async function openOffers(context: SetupContext): Promise<PlannedStep[]> {
+async function openOffers(context: SetupContext): Promise<PlannedStep[]> {
   const offers = stepsFor(context).filter((step) => isUndecided(step) && step.choice?.question);
   const planned = await Promise.all(offers.map((step) => planStep(step)));
   return planned.filter(({ row }) => row.status === 'planned');

@@ -21,7 +21,7 @@ export interface SetupContext {
   choices: SetupChoices;
 }
 
-export interface Applied {
+interface Applied {
   /** Where the file's earlier text is kept. */
   backup?: string;
 }

@@ -34,6 +34,8 @@ const untilAttached = (world, { pid }) =>
 
 test('the plugin copies the app, registers with Claude Code and Codex, starts the daemon and says so', async () => {
   const world = await worldWithPlugin();
+  // The folder that Harness starts in has no say in where the clients' configs are.
+  writeFiles(world.scratch, { '.env': `CLAUDE_CONFIG_DIR=${world.project()}` });
 
   const harness = startHarness(world);
   await untilAttached(world, harness);

@@ -51,11 +51,13 @@ test.each([linux, mac, windows])(
   },
 );
 
-test('Node is looked for on PATH and where installers put it, never in the current folder', () => {
-  expect(nodeCandidates(withEnv(windows, { Path: '.;D:\\my tools' }), () => []).slice(0, 2)).toEqual([
-    'D:\\my tools\\node.exe',
-    'C:\\Program Files\\nodejs\\node.exe',
-  ]);
+test('Node is looked for on PATH and where installers put it, never in a project', () => {
+  expect(
+    nodeCandidates(withEnv(windows, { Path: '.;D:\\app\\node_modules\\.bin;D:\\my tools' }), () => []).slice(
+      0,
+      2,
+    ),
+  ).toEqual(['D:\\my tools\\node.exe', 'C:\\Program Files\\nodejs\\node.exe']);
   const onMac = nodeCandidates(withEnv(mac, { PATH: ':/bin' }), () => ['v24.1.0']);
   expect(onMac.slice(0, 2)).toEqual(['/bin/node', '/opt/homebrew/bin/node']);
   expect(onMac).toContain('/Users/张 三/.nvm/versions/node/v24.1.0/bin/node');

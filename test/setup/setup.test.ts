@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { expect, test } from 'vitest';
 import { CLIENTS } from '../../src/setup/clients.ts';
-import { eventually } from '../support/harness.ts';
 import { writeFiles } from '../support/scratch.ts';
+import { openTerminal } from '../support/terminal.ts';
 import { cliPath } from '../support/world.ts';
 import { contentsOf, freshWorld, readJson, VERSION } from './support.ts';
 
@@ -203,31 +203,15 @@ onUnix(
 
 onUnix('on a terminal, setup offers its choices and shows its plan before it changes anything', async () => {
   const world = await worldWith(CONFIGS);
-  const tmux = (...args) => world.exec('tmux', ['-S', join(world.scratch, 'tmux'), ...args]);
-  const shows = (text) => eventually(async () => (await tmux('capture-pane', '-p')).stdout.includes(text));
-  world.onClose(() => tmux('kill-server'));
-  await tmux(
-    'new-session',
-    '-d',
-    '-x',
-    '200',
-    '-y',
-    '80',
-    'sh',
-    '-c',
-    '"$@"; read _',
-    'sh',
-    process.execPath,
-    cliPath,
-    'setup',
-  );
+  const setup = ['sh', '-c', '"$@"; read _', 'sh', process.execPath, cliPath, 'setup'];
+  const { shows, press } = await openTerminal(world, setup, { cwd: world.scratch });
 
-  await shows('without asking you each time');
-  await tmux('send-keys', 'Space', 'Enter');
-  await shows('Make these changes?');
+  await shows(/without asking you each time/);
+  await press('Space', 'Enter');
+  await shows(/Make these changes/);
   expect(contentsOf(world.home)['.claude.json']).toBe(CONFIGS['.claude.json']);
-  await tmux('send-keys', 'Enter');
-  await shows('Check it all with');
+  await press('Enter');
+  await shows(/Check it all with/);
 
   expect(readJson(world.home, '.claude/settings.json').permissions.allow).toEqual(['mcp__dsh-foreman']);
   expect(fs.existsSync(join(world.home, '.claude', 'skills'))).toBe(false);

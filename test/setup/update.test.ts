@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readNotice } from '../../src/setup/notice.ts';
+import { badgeOf, launchBrowser, openWindow } from '../panel/window.ts';
 import { eventually, openHarness } from '../support/harness.ts';
 import { connectMcp } from '../support/mcp.ts';
 import { say } from '../support/scripted-model.ts';
@@ -20,10 +21,12 @@ async function holdRun(world) {
   return () => (resolve(say('Finished.')), run);
 }
 
-test('a newer version takes over after the active run; conversations and plugins carry on, and are told once', async () => {
+test('a newer version takes over after the active run; conversations and windows carry on, and are told once', async () => {
   const world = await freshWorld();
   const newer = cliOf(world, copyOfPackage(join(world.scratch, 'newer'), NEWER));
   const harness = await openHarness(world);
+  const page = await openWindow(await launchBrowser(world), harness.url);
+  await badgeOf(page).waitFor();
   const { client } = await connectMcp(world);
   const texts = async () =>
     (await client.callTool({ name: 'dsh_list_runs' })).content.map(({ text }) => text);
@@ -39,7 +42,7 @@ test('a newer version takes over after the active run; conversations and plugins
   expect(told).toContain(`updated to ${NEWER}`);
   expect(await texts()).toEqual([expect.stringContaining(run_id)]);
   await eventually(async () => (await daemonOf(world)).hosts.some(({ pid }) => pid === harness.pid));
-  expect(readNotice(world.foremanHome).outcome).toBe('updated');
+  await page.getByText('dsh-foreman was updated').waitFor();
 });
 
 test('calls made during a handover each happen exactly once', async () => {
