@@ -7,8 +7,7 @@ import { connectMcp, runIdIn } from '../test/support/mcp.ts';
 import { say, shell } from '../test/support/scripted-model.ts';
 import { cliPath, createWorld } from '../test/support/world.ts';
 import { sideBySide, timed } from './support/big-project.ts';
-
-const ms = (value) => `${Math.round(value)} ms`;
+import { ms } from './support/figures.ts';
 
 async function trivialTask(world) {
   const cwd = world.project({ 'README.md': '# Sample\n' });

@@ -3,9 +3,9 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { claudeCode } from '../support/clients.ts';
+import { connectHttp, serveHttp } from '../support/faces.ts';
 import { eventually } from '../support/harness.ts';
 import { runIdIn } from '../support/mcp.ts';
 import { call, write } from '../support/scripted-model.ts';
@@ -14,17 +14,7 @@ import { createRepository } from './fleet.ts';
 
 let world, origin, token;
 
-async function serve(args = [], env) {
-  const child = world.cli(['serve', '--port', '0', ...args], { env });
-  const stop = () => (child.kill('SIGTERM'), child);
-  world.onClose(stop);
-  const said = await new Promise((resolve) => {
-    let seen = '';
-    child.stderr.on('data', (chunk) => /MCP: .*\n/.test((seen += chunk)) && resolve(seen));
-    child.then(() => resolve(seen));
-  });
-  return { said, stop, origin: /MCP: +(http:\/\/[^/]+)/.exec(said)?.[1] };
-}
+const serve = (args, env) => serveHttp(world, args, env);
 
 async function post(path, body, { headers, method = 'POST', base = origin } = {}) {
   const sent = request(base + path, { method, headers: { authorization: `Bearer ${token}`, ...headers } });
@@ -34,15 +24,7 @@ async function post(path, body, { headers, method = 'POST', base = origin } = {}
   return { status: response.statusCode, headers: response.headers, body: answer && JSON.parse(answer) };
 }
 
-async function connect(bearer = token, options) {
-  const client = new Client({ name: 'over-http', version: '2' }, options);
-  const requestInit = { headers: { authorization: `Bearer ${bearer}` } };
-  await client.connect(new StreamableHTTPClientTransport(new URL(`${origin}/mcp`), { requestInit }));
-  world.onClose(() => client.close());
-  const tool = async (name, input, more) =>
-    (await client.callTool({ name, arguments: input }, more)).content[0].text;
-  return { client, tool };
-}
+const connect = (bearer = token, options) => connectHttp(world, origin, bearer, options);
 
 const rpc = (method, id) => ({ jsonrpc: '2.0', id, method });
 const createToken = async (...args) => (await world.json(['token', 'create', ...args])).token;

@@ -1,11 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Readable, Writable } from 'node:stream';
-import { client, ndJsonStream } from '@agentclientprotocol/sdk';
 import { afterAll, describe, expect, test } from 'vitest';
+import { connectAcp } from '../support/faces.ts';
 import { eventually } from '../support/harness.ts';
 import { call, httpError, say, shell, stall, write } from '../support/scripted-model.ts';
-import { clientBin, cliPath, createWorld } from '../support/world.ts';
+import { clientBin, createWorld } from '../support/world.ts';
 
 const world = await createWorld();
 afterAll(() => world.close());
@@ -18,14 +17,7 @@ const leaveSandbox = (file) =>
 
 /** The official ACP client on our agent. */
 async function connect(onPermission) {
-  const child = world.exec(process.execPath, [cliPath, 'acp'], { stdin: 'pipe', buffer: false });
-  const updates = [];
-  const { agent } = client({ name: 'editor' })
-    .onNotification('session/update', ({ params }) => void updates.push(params.update))
-    .onRequest('session/request_permission', ({ params }) => onPermission(params))
-    .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
-  world.onClose(() => (child.stdin.end(), child));
-  await agent.request('initialize', { protocolVersion: 1, clientInfo: { name: 'Zed', version: '1' } });
+  const { agent, updates } = await connectAcp(world, onPermission);
   const said = (kind = 'agent_message_chunk') =>
     updates
       .filter(({ sessionUpdate }) => sessionUpdate === kind)
