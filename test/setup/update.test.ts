@@ -42,7 +42,7 @@ test('a newer version takes over after the active run; conversations and windows
   expect(told).toContain(`updated to ${NEWER}`);
   expect(await texts()).toEqual([expect.stringContaining(run_id)]);
   await eventually(async () => (await daemonOf(world)).hosts.some(({ pid }) => pid === harness.pid));
-  await page.getByText('dsh-foreman was updated').waitFor();
+  await page.locator('.dshf-notice', { hasText: 'updated' }).waitFor();
 });
 
 test('calls made during a handover each happen exactly once', async () => {
