@@ -35,7 +35,7 @@ const setupInput = z.strictObject({
   provider_api: z
     .enum(PROVIDER_APIS)
     .optional()
-    .describe("The provider's protocol (default: anthropic-messages)"),
+    .describe(`The provider's protocol: ${PROVIDER_APIS.join(', ')} (default: the first)`),
   key_file: path.optional().describe("Your file of NAME=value lines that holds the provider's key"),
   key_var: identifier.optional().describe("The key's name in that file (default: ANTHROPIC_AUTH_TOKEN)"),
   models: z
@@ -149,7 +149,20 @@ export const setup = operation({
   input: setupInput,
   effect: 'changes',
   commands: [
-    { name: 'setup', flags: { ...commonFlags, profiles: '--profile <name>', models: '--model <id>' } },
+    {
+      name: 'setup',
+      flags: {
+        ...commonFlags,
+        profiles: '--profile <name>',
+        models: '--model <id>',
+        provider: '--provider <name>',
+        provider_url: '--provider-url <url>',
+        provider_api: '--provider-api <api>',
+        key_file: '--key-file <file>',
+        key_var: '--key-var <name>',
+        pass_env: '--pass-env <name>',
+      },
+    },
   ],
   handleLocally: async (input, context) => (await import('../setup/setup.ts')).runSetup(input, context),
 });
