@@ -18,7 +18,7 @@ export class DaemonLine {
   readonly #ctx: Context;
   readonly #home = foremanHome();
   #link: Link | undefined;
-  #dialling: Promise<unknown> = Promise.resolve();
+  #attaching: Promise<unknown> = Promise.resolve();
   #closed = false;
   #putOutBeacon: (() => void) | undefined;
   #orphanTimer: NodeJS.Timeout | undefined;
@@ -35,10 +35,16 @@ export class DaemonLine {
   async open(host: HarnessHost, info: HostInfo): Promise<void> {
     if (this.#closed) return;
     const windowless = info.backend === 'headless';
-    const redial: () => void = guarded(this.#ctx, () => {
-      const attempt = this.#dialling.then(() => this.#dial(host, info, redial));
-      this.#dialling = Promise.allSettled([attempt]);
-      return attempt;
+    // Dials do not take turns, so that one which is never answered holds up no other.
+    const redial: () => void = guarded(this.#ctx, async () => {
+      if (this.#closed) return;
+      if (windowless && !this.link)
+        this.#orphanTimer ??= setTimeout(guarded(this.#ctx, quitHarness), idleLimitMs());
+      const link = (await connectToDaemon(this.#home))?.link;
+      if (!link) return;
+      const attempt = this.#attaching.then(() => this.#attach(link, host, info, redial));
+      this.#attaching = Promise.allSettled([attempt]);
+      await attempt;
     });
     try {
       const beacon = windowless ? WINDOWLESS_BEACON : info.instance.slice(0, 8);
@@ -59,13 +65,8 @@ export class DaemonLine {
     this.#link?.close();
   }
 
-  async #dial(host: HarnessHost, info: HostInfo, redial: () => void): Promise<void> {
-    if (this.#closed || this.link) return;
-    if (info.backend === 'headless')
-      this.#orphanTimer ??= setTimeout(guarded(this.#ctx, quitHarness), idleLimitMs());
-    const link = (await connectToDaemon(this.#home))?.link;
-    if (!link) return;
-    if (this.#closed) return link.close();
+  async #attach(link: Link, host: HarnessHost, info: HostInfo, redial: () => void): Promise<void> {
+    if (this.#closed || this.link) return link.close();
     for (const [method, handler] of Object.entries(host)) link.handle(method, handler as () => unknown);
     this.#link = link;
     try {

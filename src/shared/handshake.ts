@@ -9,6 +9,8 @@ import { Link } from './link.ts';
 import { daemonAddress, dial } from './sockets.ts';
 import { VERSION } from './version.ts';
 
+const ANSWER_LIMIT_MS = 30_000;
+
 export const proofsFolder = (home: string): string => join(home, 'proofs');
 
 // The role in the name keeps a peer from having the daemon write the peer's own proof.
@@ -38,6 +40,11 @@ export async function connectToDaemon(home: string): Promise<DaemonConnection | 
   const socket = existsSync(home) ? await dial(daemonAddress(home)) : undefined;
   if (!socket) return undefined;
   const link = new Link(socket);
+  let isSilent = false;
+  const patience = setTimeout(() => {
+    isSilent = true;
+    link.close();
+  }, ANSWER_LIMIT_MS);
   try {
     const nonce = randomUUID();
     const { challenge, version } = await link.request<{ challenge: string; version: string }>('hello', {
@@ -58,8 +65,14 @@ export async function connectToDaemon(home: string): Promise<DaemonConnection | 
     return { link, version };
   } catch (error) {
     link.close();
-    if (codeOf(error) === 'disconnected') return undefined;
-    throw error;
+    if (codeOf(error) !== 'disconnected') throw error;
+    if (!isSilent) return undefined;
+    throw new ForemanError(
+      'unavailable',
+      `The daemon at ${daemonAddress(home)} has not answered for 30s. End the "daemon run" process; the next one picks up its runs.`,
+    );
+  } finally {
+    clearTimeout(patience);
   }
 }
 
