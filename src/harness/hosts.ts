@@ -15,7 +15,8 @@ import { differingVariables, startWindowless, windowlessFolder } from './windowl
 
 const REDIAL_LIMIT_MS = 5 * SECOND;
 const BOOT_LIMIT_MS = 90 * SECOND;
-// Harness keeps every session that it has opened in memory, so an idle windowless host is replaced after this many.
+// The plugin unloads finished sessions where it can (plugin/unload.ts). Harness still keeps a little of each, so an idle
+// windowless host is replaced after this many.
 const SESSIONS_PER_HOST = 150;
 
 export type HostUser = Pick<Caller, 'env' | 'confined'>;

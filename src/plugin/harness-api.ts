@@ -55,6 +55,11 @@ export interface Agent {
   cancel(cause: { kind: 'user' }): void;
 }
 
+export interface AgentHandle {
+  agent: Agent;
+  dispose?(): Promise<void>;
+}
+
 export interface RawWorkspace {
   id: string;
   title: string;
@@ -222,6 +227,8 @@ export interface HarnessServices {
     }>;
   };
   webServer: {
+    /** One for each open window. */
+    upgradedSockets?: { size: number };
     register(route: {
       kind: 'prefix';
       path: string;

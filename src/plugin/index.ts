@@ -21,6 +21,7 @@ import { sandboxProblem } from './sandbox-probe.ts';
 import { sessionMethods } from './sessions.ts';
 import { keepSignInSecretInMemory } from './sign-in.ts';
 import { recordTurns } from './turn-events.ts';
+import { unloadingFinished } from './unload.ts';
 import { workspaceMethods } from './workspaces.ts';
 
 export const name = 'dsh-foreman';
@@ -84,7 +85,7 @@ async function start(ctx: Context): Promise<void> {
   if (windowless) guarded(ctx, keepSignInSecretInMemory)(ctx);
   await mendWindow(ctx).catch((error: unknown) => ctx.logger.warn(`dsh-foreman: ${messageOf(error)}`));
   await line.open(
-    host,
+    windowless ? unloadingFinished(ctx, host) : host,
     describeHost(ctx, windowless ? (JSON.parse(windowless) as HostInfo['launch']) : undefined),
   );
 }
