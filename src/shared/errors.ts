@@ -31,5 +31,18 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export const codeOf = (error: unknown): string | undefined =>
   error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 
-export const toForemanError = (error: unknown): ForemanError =>
-  error instanceof ForemanError ? error : new ForemanError('internal', messageOf(error), { cause: error });
+const SQLITE_FULL = 13;
+
+const isDiskFull = (error: unknown): boolean =>
+  error instanceof Error &&
+  (codeOf(error) === 'ENOSPC' || ('errcode' in error && error.errcode === SQLITE_FULL));
+
+export function toForemanError(error: unknown): ForemanError {
+  if (error instanceof ForemanError) return error;
+  const message = messageOf(error);
+  return isDiskFull(error)
+    ? new ForemanError('unavailable', `The disk is full (${message}). Free some space and try again.`, {
+        cause: error,
+      })
+    : new ForemanError('internal', message, { cause: error });
+}
