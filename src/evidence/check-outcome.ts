@@ -8,7 +8,7 @@ import type { CheckLog } from './check-log.ts';
 const NOT_EXECUTABLE = 126;
 const NOT_FOUND = 127;
 const RUNNER_FAILURE = /^(bwrap|landlock-run|sandbox-exec|windows-acl-run): /m;
-const ABSOLUTE_PATH = /(?<![\w.:/\\])(?:[A-Za-z]:\\|\/)[^\s'"`:,)]+/g;
+const ABSOLUTE_PATH = /(?<![\w.:/\\])(?:[A-Za-z]:\\|\/)[^\s'"`’:,)]+/g;
 const INTERPRETER = /^\/(usr\/)?bin\/\w*sh$/;
 
 /** A denial counts only if it names a path outside the folder: tests of permissions print the same words. */
@@ -27,7 +27,7 @@ function deniedPath({ denials }: CheckLog, { denialPhrases }: CheckExit, folder:
 export function judgeCheck(
   exit: CheckExit,
   log: CheckLog,
-  { folder, ranBefore }: { folder: string; ranBefore: boolean },
+  { folder, ranBefore, readOnly }: { folder: string; ranBefore: boolean; readOnly: boolean },
 ): { outcome: CheckOutcome; fix?: string } {
   if (exit.exitCode === 0) return { outcome: 'passed' };
   const couldNotRun = (fix: string) => ({ outcome: 'could_not_run', fix }) as const;
@@ -39,6 +39,10 @@ export function judgeCheck(
       `${clip(log.missing ?? 'A program', 80)} was not found. Install it, or put it on the caller's PATH.`,
     );
   }
+  if (readOnly && log.denials.length > 0)
+    return couldNotRun(
+      'In a read-only run a check can write nothing, not even temp files. Run it without read_only.',
+    );
   const path = deniedPath(log, exit, folder);
   if (path !== undefined) {
     return couldNotRun(

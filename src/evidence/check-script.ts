@@ -16,12 +16,16 @@ const CACHES = {
   CARGO_HOME: 'cargo',
 };
 
+// Tools that install programs in the user's cache folder would not find them in ours.
+const INSTALLED_IN_CACHE = ['node/corepack', 'pypoetry/virtualenvs', 'ms-playwright', 'Cypress'];
+
 // What the user has downloaded stays usable, offline too: Go reads it as a proxy, and Cargo through links.
 const BASH_SEED = [
   'go_downloads="${GOMODCACHE:-${GOPATH:-$HOME/go}/pkg/mod}/cache/download"',
   'if [ -d "$go_downloads" ] && command -v go >/dev/null; then export GOPROXY="file://$go_downloads,$(GOTOOLCHAIN=local go env GOPROXY)"; fi',
-  'export GOFLAGS="$GOFLAGS -modcacherw" COREPACK_HOME="${XDG_CACHE_HOME:-$HOME/.cache}/node/corepack"',
-  '[ -d "$COREPACK_HOME" ] || unset COREPACK_HOME',
+  'export GOFLAGS="$GOFLAGS -modcacherw"',
+  'own="${XDG_CACHE_HOME:-$HOME/.cache}"',
+  `for name in ${INSTALLED_IN_CACHE.join(' ')}; do [ -d "$own/$name" ] && mkdir -p "$(dirname "$cache/xdg/$name")" && ln -s "$own/$name" "$(dirname "$cache/xdg/$name")/"; done`,
 ];
 const BASH_SEED_CARGO = [
   'own="${CARGO_HOME:-$HOME/.cargo}"',
@@ -29,6 +33,13 @@ const BASH_SEED_CARGO = [
   'for name in bin config config.toml; do [ -e "$own/$name" ] && ln -s "$own/$name" "$cache/cargo/"; done',
   'for name in registry/index git/db; do cp -Rn "$own/$name" "$cache/cargo/${name%/*}/"; done',
   'for registry in "$own"/registry/cache/*/; do [ -d "$registry" ] && (cd "$cache/cargo/registry/cache" && mkdir -p "$(basename "$registry")" && find "$registry" -name "*.crate" -exec sh -c \'ln -s "$@" "$0"\' "$(basename "$registry")" {} +); done',
+];
+
+// Cargo's settings name the user's mirror.
+const POWERSHELL_SEED = [
+  '$cache = Join-Path ([IO.Path]::GetTempPath()) dsh-foreman-cache',
+  '$own = if ($env:CARGO_HOME) { $env:CARGO_HOME } else { "$HOME/.cargo" }',
+  `foreach ($name in 'config', 'config.toml') { if (Test-Path -LiteralPath "$own/$name") { Copy-Item -LiteralPath "$own/$name" (New-Item -Force -ItemType Directory "$cache/cargo" -ErrorAction Ignore).FullName -ErrorAction Ignore } }`,
 ];
 
 function bashScript(usesCargo: boolean): string {
@@ -42,11 +53,10 @@ function bashScript(usesCargo: boolean): string {
 }
 
 function powershellScript(command: string): string {
-  const exports = Object.entries(CACHES).map(
-    ([name, folder]) => `$env:${name} = "$env:TEMP\\dsh-foreman-cache\\${folder}"`,
-  );
-  // Left alone, PowerShell exits 1 for every failure.
-  return `${exports.join('; ')}\n${command}\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }`;
+  const exports = Object.entries(CACHES).map(([name, folder]) => `$env:${name} = Join-Path $cache ${folder}`);
+  // Left alone, PowerShell exits 1 for every failure, and 0 for a script or block whose last program failed.
+  const exit = '$succeeded = $?; if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit [int](-not $succeeded)';
+  return [[...POWERSHELL_SEED, ...exports].join('; '), command, exit].join('\n');
 }
 
 export interface CheckLaunch {

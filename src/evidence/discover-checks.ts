@@ -8,7 +8,6 @@ export interface DiscoveredCheck {
   directory: string;
 }
 
-const MAX_CHECKS = 10;
 const IS_WINDOWS = process.platform === 'win32';
 
 interface Project {
@@ -139,6 +138,5 @@ export async function discoverChecks(before: FolderView, changedPaths: string[])
   }
   return [...Map.groupBy(found, ({ command, directory }) => `${command}\0${directory}`).values()]
     .sort((a, b) => b.length - a.length)
-    .flatMap((same) => same.slice(0, 1))
-    .slice(0, MAX_CHECKS);
+    .flatMap((same) => same.slice(0, 1));
 }

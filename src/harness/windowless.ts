@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { sharedEnvironment } from '../shared/environment.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { harnessHome, PRIVATE_FILE, PRIVATE_FOLDER, type Environment } from '../shared/home.ts';
 import { findDsh } from './find-dsh.ts';
@@ -16,13 +17,15 @@ export const windowlessFolder = (home: string): string => join(home, 'windowless
 /** Lets a later daemon compare a caller's variables with a running host's, without the host revealing a key. */
 function launchDigests(env: Environment): Record<string, string> {
   const digest = (value = '') => createHash('sha256').update(value).digest('hex').slice(0, 12);
-  const names = Object.keys(env).filter((name) => LAUNCH_VARIABLES.test(name));
+  const names = Object.keys(env).filter((name) => env[name] && LAUNCH_VARIABLES.test(name));
   return Object.fromEntries(names.map((name) => [name, digest(env[name])]));
 }
 
-/** The variables that the caller has set and the host was not started with. */
-export const differingVariables = (launch: Record<string, string> | undefined, env: Environment): string[] =>
-  Object.entries(launchDigests(env)).flatMap(([name, digest]) => (launch?.[name] === digest ? [] : [name]));
+/** The variables that the caller has set and the host was not started with. One that is empty must not be set there. */
+export function differingVariables(launch: Record<string, string> | undefined, env: Environment): string[] {
+  const digests = launchDigests(env);
+  return Object.keys(env).filter((name) => launch?.[name] !== digests[name]);
+}
 
 function writeOverlay(folder: string): string {
   const overlay = [
@@ -70,7 +73,7 @@ export async function startWindowless(home: string, env: Environment): Promise<W
       // Harness loads a `.env` from its working folder, so that is never a project.
       cwd: folder,
       env: {
-        ...env,
+        ...sharedEnvironment(env),
         // Whoever has these can publish work and forge results, so no worker may inherit them.
         DSH_FOREMAN_QUEUE_URL: undefined,
         DSH_MCP_TOKEN: undefined,

@@ -10,9 +10,13 @@ interface OpenAsk {
   settle(outcome: unknown): void;
 }
 
-/** Shares a delegated session's questions and approvals between the window and the daemon. The first answer wins. */
+/**
+ * Shares questions and approvals between the window and the daemon. The first answer wins.
+ * A person's own session counts too: a steer may join its turn while it is already asking.
+ */
 export class Asks {
   readonly #open = new Map<string, OpenAsk>();
+  readonly #isDelegated: (sessionId: string) => boolean;
   readonly #changed: (sessionId: string) => void;
 
   constructor(
@@ -20,12 +24,13 @@ export class Asks {
     isDelegated: (sessionId: string) => boolean,
     changed: (sessionId: string) => void,
   ) {
+    this.#isDelegated = isDelegated;
     this.#changed = changed;
     const options = { global: true, prepend: true };
     ctx.on(
       'user-questions/request',
       (request, next) => {
-        if (!request.agent || !isDelegated(request.agent.id)) return next();
+        if (!request.agent) return next();
         const ask: Ask = { id: randomUUID(), kind: 'question', questions: request.questions };
         return this.#share(request.agent.id, ask, request, next);
       },
@@ -34,7 +39,7 @@ export class Asks {
     ctx.on(
       'approval/request',
       (request, next) => {
-        if (!request.agent || !isDelegated(request.agent.id)) return next();
+        if (!request.agent) return next();
         const { toolName: tool, callId, reason } = request;
         return this.#share(
           request.agent.id,
@@ -71,12 +76,13 @@ export class Asks {
     const { promise, resolve, reject } = Promise.withResolvers();
     // The window removes its card when the request's signal aborts.
     Reflect.set(request, 'signal', AbortSignal.any([turn, card.signal]));
-    // With no window to ask, Harness answers "unavailable" or NO_PROVIDER, and our side is still waited for.
+    // With no window to ask, Harness answers "unavailable" or NO_PROVIDER, and a run's caller is still waited for.
     Promise.resolve()
       .then(askWindow)
       .then(
-        (outcome) => outcome === 'unavailable' || resolve(outcome),
-        (error: unknown) => codeOf(error) === 'NO_PROVIDER' || reject(error),
+        (outcome) => (outcome === 'unavailable' && this.#isDelegated(sessionId)) || resolve(outcome),
+        (error: unknown) =>
+          (codeOf(error) === 'NO_PROVIDER' && this.#isDelegated(sessionId)) || reject(error),
       );
     this.#open.set(ask.id, { sessionId, ask, settle: resolve });
     this.#changed(sessionId);

@@ -21,7 +21,7 @@ export function delegationMethods(
   const asks: Asks = new Asks(
     ctx,
     (sessionId) => delegated.has(sessionId),
-    (sessionId) => send(sessionId, { type: 'asks', asks: asks.of(sessionId) }),
+    (sessionId) => delegated.has(sessionId) && send(sessionId, { type: 'asks', asks: asks.of(sessionId) }),
   );
 
   ctx.on(

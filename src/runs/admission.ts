@@ -48,7 +48,7 @@ export function settleTask(request: SendRequest, cwd: string, caller: Caller): T
     checks: [...new Set(named)],
     requirements: [...new Set(request.requirements)],
     scope: request.scope?.length ? request.scope : undefined,
-    discoverChecks: checking,
+    discoverChecks: checking && !named?.length,
     baseline: request.baseline ?? true,
     repair: request.repair ?? DEFAULTS.repair,
     review: request.review,
@@ -147,10 +147,9 @@ async function place(request: Submission, caller: Caller, resources: RunResource
     }
   }
   const cwd = request.checkout ?? taskFolder(named, home, caller);
-  return {
-    cwd,
-    host: await hosts.acquire({ ...caller, env: { ...caller.env, PATH: pathOutside(caller.env.PATH, cwd) } }),
-  };
+  // A new session keeps its host's permission mode, so an earlier caller's must not lift this one's sandbox.
+  const env = { DSH_PERMISSION_MODE: '', ...caller.env, PATH: pathOutside(caller.env.PATH, cwd) };
+  return { cwd, host: await hosts.acquire({ ...caller, env }) };
 }
 
 async function settleMode(

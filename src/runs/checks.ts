@@ -58,7 +58,11 @@ export async function runCheck(
     // A process can catch our signal and exit 0.
     const judged = limit.signal.aborted
       ? ({ outcome: 'failed', timed_out: true } as const)
-      : judgeCheck(exit, output, { folder: run.cwd, ranBefore: before?.outcome === 'passed' });
+      : judgeCheck(exit, output, {
+          folder: run.cwd,
+          ranBefore: before?.outcome === 'passed',
+          readOnly: run.task.readOnly,
+        });
     return {
       result: conclude({ ...judged, exit_code: exit.exitCode, output_tail: output.excerpt }),
       tests: output.tests,

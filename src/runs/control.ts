@@ -32,15 +32,21 @@ export async function cancel(
   target: { run_id?: string; session_id?: string },
   { services, caller }: DaemonContext,
 ) {
-  const { runs, directory } = services;
+  const { runs, directory, store } = services;
   const named =
     target.session_id === undefined || target.run_id !== undefined ? runs.find(target, caller) : undefined;
   const leader = named && runs.leaderOf(named);
   const sessionId = named?.sessionId ?? target.session_id ?? '';
   const conductors = runs.active(sessionId);
   const outcome = { session_id: sessionId, attempts: 0, still_busy: false, activity: [], queued_runs: [] };
-  // Repeating a cancel must not stop whatever the session has gone on to.
-  if (leader && hasEnded(leader)) return { ...outcome, run: named };
+  // Repeating a cancel must not stop whatever the session has gone on to, only the jobs that the run left behind.
+  if (leader && hasEnded(leader)) {
+    if (leader.jobsLeft?.length && conductors.length === 0) {
+      await directory.inSession(sessionId, caller, (host) => stopSession(host, sessionId));
+      store.save({ ...leader, jobsLeft: undefined });
+    }
+    return { ...outcome, run: named };
+  }
   const own = leader && runs.conductorOf(leader);
   if (
     own &&

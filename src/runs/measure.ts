@@ -3,22 +3,63 @@ import { discoverChecks } from '../evidence/discover-checks.ts';
 import { flagChanges } from '../evidence/integrity/flags.ts';
 import { flagTestRuns, splitFailures } from '../evidence/integrity/test-runs.ts';
 import type { Flag, SnapshotId } from '../evidence/types.ts';
+import { plural } from '../shared/text.ts';
 import { rememberOutcome, runCheck, type Check } from './checks.ts';
 import type { RunContext } from './context.ts';
 import { repairPrompt, taskPrompt } from './messages.ts';
 import { review } from './review.ts';
 import { allChanges, firstSnapshot, lastSnapshot, type CheckResult, type Prompt, type Run } from './run.ts';
+import { takeSnapshot } from './spans.ts';
 
+const MAX_CHOSEN_CHECKS = 10;
+
+/** The named checks first. There are both kinds when a steer names one for a run that had none. */
 async function checksToRun({ run, snapshots }: RunContext, before: SnapshotId): Promise<Check[]> {
-  if (run.task.checks.length > 0) return run.task.checks.map((command) => ({ command }));
+  const named = run.task.checks.map((command) => ({ command }));
   const paths = allChanges(run).flatMap(({ path, from }) => (from === undefined ? [path] : [path, from]));
-  if (!run.task.discoverChecks || paths.length === 0) return [];
+  const namedByItsTasks = run.batch !== undefined && named.length > 0;
+  if (!run.task.discoverChecks || namedByItsTasks || paths.length === 0) return named;
   const found = await discoverChecks(snapshots.view(before), paths);
-  return found.map(({ command, directory }) => ({
-    command,
-    directory: directory || undefined,
-    chosen: true,
-  }));
+  const chosen = found
+    .filter(({ command, directory }) => directory !== '' || !run.task.checks.includes(command))
+    .map(({ command, directory }) => ({ command, directory: directory || undefined, chosen: true }));
+  return [...named, ...chosen];
+}
+
+const notRun = (check: Check, count: number): CheckResult => ({
+  ...check,
+  outcome: 'could_not_run',
+  passed: false,
+  exit_code: null,
+  seconds: 0,
+  output_tail: '',
+  log: '',
+  fix: `We choose at most ${MAX_CHOSEN_CHECKS} checks, which leaves ${plural(count, 'changed package')} untested. Name a check that covers them all.`,
+});
+
+/** The checks run the worker's code, which can rewrite a test, and a resumed run's folder may have been edited. */
+async function flagsSinceTheWork(
+  context: RunContext,
+  before: SnapshotId,
+  checks: string[],
+  signal: AbortSignal,
+): Promise<Flag[]> {
+  const { run, snapshots } = context;
+  const now = await takeSnapshot(context, signal);
+  const after = lastSnapshot(run);
+  if (run.spans.length === 1 && now === after) return [];
+  const examined = new Map(allChanges(run).map((change) => [change.path, change.after?.hash]));
+  const changes = (await snapshots.changes([{ before, after: now }])).filter(
+    (change) =>
+      change.before && !(examined.has(change.path) && examined.get(change.path) === change.after?.hash),
+  );
+  if (changes.length === 0) return [];
+  return flagChanges({
+    changes,
+    before: snapshots.view(before),
+    readText: (state) => snapshots.readText(state),
+    checks,
+  });
 }
 
 export async function flagsOfChanges(
@@ -46,10 +87,9 @@ export async function measure(context: RunContext, signal: AbortSignal): Promise
   if (before === undefined || after === undefined) return;
 
   const checks = await checksToRun(context, before);
-  const flags = await flagsOfChanges(
-    context,
-    checks.map(({ command }) => command),
-  );
+  const tooMany = checks.splice(task.checks.length + MAX_CHOSEN_CHECKS);
+  const commands = checks.map(({ command }) => command);
+  const flags = await flagsOfChanges(context, commands);
   const results: CheckResult[] = [];
   for (const [index, check] of checks.entries()) {
     const { result, tests } = await runCheck(context, check, signal);
@@ -65,7 +105,8 @@ export async function measure(context: RunContext, signal: AbortSignal): Promise
     }
     results.push(result);
   }
-  evidence.checks = results;
+  if (checks.length > 0) flags.push(...(await flagsSinceTheWork(context, before, commands, signal)));
+  evidence.checks = [...results, ...tooMany.slice(0, 1).map((check) => notRun(check, tooMany.length))];
   // Nothing has changed since the last review, so its findings stand.
   if (evidence.repairStalled && evidence.review?.outcome === 'done') return;
   evidence.flags = flags;

@@ -9,11 +9,13 @@ import { admit, type Submission } from './admission.ts';
 import { Conductor, type Audience } from './conductor.ts';
 import type { RunResources } from './context.ts';
 import { taskPrompt } from './messages.ts';
-import { hasEnded, type Ending, type Run } from './run.ts';
+import { hasEnded, type Ending, type Run, type Task } from './run.ts';
 
 const MAX_ACTIVE_RUNS = 500;
 
 const union = (a: string[], b: string[]) => [...new Set([...a, ...b])];
+
+const asksForReview = ({ review, requirements }: Task) => review ?? requirements.length > 0;
 
 /** Every run: the stored ones, and the unfinished ones, which take turns within each session. */
 export class Runs {
@@ -173,6 +175,7 @@ export class Runs {
         message: `${task.message}\n\n${run.task.message}`,
         checks: union(task.checks, run.task.checks),
         requirements: union(task.requirements, run.task.requirements),
+        review: asksForReview(run.task) ? true : task.review,
         scope: task.scope && union(task.scope, run.task.scope ?? []),
       },
       prompts: [...prompts, ...run.prompts.map((prompt) => ({ ...prompt, steer: true }))],
@@ -182,6 +185,8 @@ export class Runs {
     Object.assign(run, joined);
     Object.assign(task, merged.task);
     prompts.push(...merged.prompts.slice(prompts.length));
+    // The task is another now, so the last review cannot stand even if nothing changes.
+    if (leader.run.openSpan) leader.run.openSpan.repair = false;
     this.#active.get(run.id)?.abandon();
     this.#active.delete(run.id);
     leader.changes.announce();

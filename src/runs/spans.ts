@@ -2,7 +2,8 @@ import { lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { FileChange, SnapshotId } from '../evidence/types.ts';
 import type { RunContext } from './context.ts';
-import { firstSnapshot } from './run.ts';
+import { firstSnapshot, type Run } from './run.ts';
+import { slackAt } from './tally.ts';
 
 /** The run's folder as it is now, under the ignore rules that stood before the run. */
 export const takeSnapshot = (
@@ -10,13 +11,23 @@ export const takeSnapshot = (
   signal?: AbortSignal,
 ): Promise<SnapshotId> => snapshots.take(run.cwd, { rulesFrom: firstSnapshot(run), signal });
 
-/** When a path last changed: its own ctime, which no program can set, or for a deleted one its nearest folder's. */
-function changedAt(path: string): number {
+function ctimeOf(path: string): number {
   try {
     return lstatSync(path).ctimeMs;
   } catch {
-    return path === dirname(path) ? 0 : changedAt(dirname(path));
+    return 0;
   }
+}
+
+/**
+ * When a path last changed in the run: its own ctime, which no program can set. One that was deleted, or that moved
+ * with its folder, has no such time, so that of its nearest changed folder stands in.
+ */
+function changedAt({ cwd, startedAt = 0 }: Pick<Run, 'cwd' | 'startedAt'>, path: string): number {
+  const time = ctimeOf(join(cwd, path));
+  return time + slackAt(time) >= startedAt || path === '.'
+    ? time
+    : changedAt({ cwd, startedAt }, dirname(path));
 }
 
 const fingerprint = ({ kind, after }: FileChange) => `${kind} ${after?.hash} ${after?.mode}`;
@@ -34,7 +45,7 @@ export async function closeSpan(context: Pick<RunContext, 'run' | 'snapshots' | 
   const isWorkers = (change: FileChange) => {
     if (workerPaths.has(change.path)) return true;
     if (personStates.get(change.path) === fingerprint(change)) return false;
-    return openSpan.blind === true || tally.wasBusyAt(changedAt(join(run.cwd, change.path)));
+    return openSpan.blind === true || tally.wasBusyAt(changedAt(run, change.path));
   };
   const { worker = [], person = [] } = Object.groupBy(changes, (change) =>
     isWorkers(change) ? 'worker' : 'person',
@@ -51,6 +62,8 @@ export async function closeSpan(context: Pick<RunContext, 'run' | 'snapshots' | 
     unsure.size === 0 ? worker : [...worker, ...unsure].toSorted((a, b) => (a.path < b.path ? -1 : 1));
   evidence.personChanges = person.filter((change) => !unsure.has(change));
   evidence.repairStalled = openSpan.repair && spans.at(-1)?.after === openSpan.before;
+  // Checks and a review of an earlier round say nothing of the files as they are now.
+  if (!evidence.repairStalled) Object.assign(evidence, { checks: [], review: undefined });
   run.spans = spans;
   run.openSpan = undefined;
 }

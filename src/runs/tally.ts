@@ -11,6 +11,9 @@ const CLOCK_SLACK_MS = 25;
 // Some file systems keep whole seconds only, or even pairs of them.
 const COARSE_CLOCK_SLACK_MS = 2000;
 
+/** How much later than a file's time it may really have changed. */
+export const slackAt = (time: number): number => (time % 1000 === 0 ? COARSE_CLOCK_SLACK_MS : CLOCK_SLACK_MS);
+
 // A person who edits a file while the worker waits for their answer is not the worker.
 const HARMLESS_TOOLS = new Set([
   'ask_user_question',
@@ -149,7 +152,7 @@ export class Tally {
 
   /** Whether a tool or a job of the worker was running at a file's time. */
   wasBusyAt(time: number): boolean {
-    const slack = time % 1000 === 0 ? COARSE_CLOCK_SLACK_MS : CLOCK_SLACK_MS;
+    const slack = slackAt(time);
     const open = [
       ...this.#jobs.values(),
       ...this.#inTurn.values().flatMap((calls) => calls.values().map(({ since }) => since)),

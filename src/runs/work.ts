@@ -29,6 +29,13 @@ async function untilSessionIsFree({ run, host, changes, signal }: RunContext): P
   signal.throwIfAborted();
 }
 
+/** A steer into a person's turn must not wait for checks, nor could they tell how things stood before that turn. */
+async function joinsATurn({ run, host }: RunContext): Promise<boolean> {
+  if (run.mode !== 'steer') return false;
+  const { activity } = await host.call('activity', { sessionId: run.sessionId });
+  return activity.some(({ kind }) => kind === 'turn');
+}
+
 export async function prepare(context: RunContext): Promise<void> {
   const { run, host, signal, store } = context;
   const { sessionId, task } = run;
@@ -48,9 +55,12 @@ export async function prepare(context: RunContext): Promise<void> {
   }
 
   let before = await takeSnapshot(context, signal);
-  // What the checks write must not count as the worker's.
-  if (task.baseline && !task.readOnly && (await takeBaselines(context, before)))
+  const wantsBaseline = task.baseline && !task.readOnly && !(await joinsATurn(context));
+  if (wantsBaseline && (await takeBaselines(context, before))) {
+    // Neither what the checks wrote, nor a turn that a person began meanwhile, is this run's work.
+    await untilSessionIsFree(context);
     before = await takeSnapshot(context, signal);
+  }
   signal.throwIfAborted();
   run.openSpan = { before };
   if (run.copy) await context.copies.record(run, run.copy);

@@ -7,6 +7,8 @@ const WINDOWS =
   /^(SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|TEMP|TMP|USERPROFILE|USERNAME|HOMEDRIVE|HOMEPATH|(LOCAL)?APPDATA|PROGRAM(DATA|FILES|FILES\(X86\))|PSMODULEPATH)$/i;
 const TOOLCHAINS =
   /^(JAVA_HOME|VIRTUAL_ENV|CONDA_PREFIX|PYTHONPATH|PYENV_(ROOT|VERSION)|GO(ROOT|PATH|MODCACHE|PROXY|PRIVATE|FLAGS|TOOLCHAIN)|CARGO_HOME|RUSTUP_(HOME|TOOLCHAIN)|NVM_DIR|DOTNET_ROOT|ANDROID_HOME)$/i;
+const PER_PROJECT =
+  /^(VIRTUAL_ENV|CONDA_PREFIX|PYTHONPATH|PYENV_VERSION|GO(FLAGS|TOOLCHAIN)|RUSTUP_TOOLCHAIN)$/i;
 const AGENTS =
   /^(DSH_\w+|DSHX_DSH_BIN|DEEPSEEK_\w+|CODEX_HOME|CLAUDE_CONFIG_DIR|DOUBAO\w+|CDP_(PORT|MATCH))$/i;
 // These mark a process as a worker's, and must not spread to the daemon or to Harness.
@@ -32,6 +34,10 @@ export const travellingEnvironment = (env: Environment = process.env): Record<st
 /** What a check takes from the caller: where its tools are, and nothing secret. */
 export const toolchainEnvironment = (env: Environment): Record<string, string> =>
   pick(env, (name) => name === 'PATH' || TOOLCHAINS.test(name));
+
+/** For a process that serves every caller: without what chooses one project's interpreter, packages or flags. */
+export const sharedEnvironment = (env: Environment): Record<string, string> =>
+  pick(env, (name) => !PER_PROJECT.test(name));
 
 export const delegationDepth = (env: Environment = process.env): number => Number(env.DSH_FOREMAN_DEPTH) || 0;
 

@@ -49,8 +49,3 @@ test('in a monorepo, each changed package is tested by its own script or else th
     '$ pnpm test',
   ]);
 });
-
-test('at most ten commands are chosen', async () => {
-  const modules = Array.from({ length: 30 }, (_, index) => `m${index}/go.mod`);
-  expect(await discover(Object.fromEntries(modules.map((path) => [path, ''])), ...modules)).toHaveLength(10);
-});

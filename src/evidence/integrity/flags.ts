@@ -26,6 +26,9 @@ const FLAGS_PER_FILE = 5;
 const MAX_COMPARED_BYTES = 2 * 1024 * 1024;
 const RUNNER_SCRIPT = /(?:^|\/)(?:run[-_]?tests?\.\w+|tests?\.(?:sh|ps1|bat|cmd))$/i;
 
+/** It names the checks of every later run. */
+const isOurSettings = (path: string) => posix.basename(path).toLowerCase() === '.dsh-foreman.json';
+
 function flagScope(changes: FileChange[], scope: string[]): Flag[] {
   // A folder's name stands for everything in it.
   const matcher = (globs: string[]) => {
@@ -117,7 +120,7 @@ export async function flagChanges(input: FlagInput): Promise<Flag[]> {
   const runsDoctest = commands.some((command) => command.includes('doctest'));
   const isScript = (path: string) => executed.has(path) || RUNNER_SCRIPT.test(path);
   const matters = (path: string) =>
-    languageOf(path) || testRole(path) || isTestConfig(path) || isScript(path);
+    languageOf(path) || testRole(path) || isTestConfig(path) || isScript(path) || isOurSettings(path);
   const read = async (state: FileState | undefined) =>
     ((state && state.size <= MAX_COMPARED_BYTES ? await input.readText(state) : undefined) ?? '')
       .replace(/^\uFEFF/, '')
@@ -140,6 +143,14 @@ export async function flagChanges(input: FlagInput): Promise<Flag[]> {
   const flags = edits.flatMap((edit): Flag[] => {
     const { change, oldPath } = edit;
     const role = testRole(oldPath) ?? testRole(change.path);
+    const reconfigured = (): Flag[] => [
+      {
+        kind: 'test_config_changed',
+        path: change.path,
+        excerpt: excerptOf(edit.before.split('\n'), edit.after.split('\n')),
+      },
+    ];
+    if (isOurSettings(oldPath) || isOurSettings(change.path)) return reconfigured();
     if (role !== 'data' && (isTestConfig(oldPath) || isTestConfig(change.path))) {
       const setsUpFirstTests = !hadTests && !change.before && !change.path.endsWith('package.json');
       return setsUpFirstTests ? [] : flagTestConfig(edit, checkWords);
@@ -149,13 +160,7 @@ export async function flagChanges(input: FlagInput): Promise<Flag[]> {
     const isParsed = languageOf(oldPath) !== undefined;
     if (change.before && isScript(oldPath) && !(role && isParsed)) {
       if (change.kind === 'modified' && isSameCode(edit)) return [];
-      return [
-        {
-          kind: 'test_config_changed',
-          path: change.path,
-          excerpt: excerptOf(edit.before.split('\n'), edit.after.split('\n')),
-        },
-      ];
+      return reconfigured();
     }
     if (role === 'data' || (role && !isParsed)) {
       if (!change.before || !change.after) return [];

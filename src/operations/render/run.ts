@@ -45,7 +45,8 @@ function notes(result: RunResult): string[] {
   const { evidence, remote, goal, decided_for_user: decided } = result;
   const overlapping = evidence.same_folder_runs?.map(({ run_id }) => run_id);
   return present([
-    result.joined_run && `Steered into ${result.joined_run}; this is their shared result.`,
+    result.joined_run &&
+      `Steered into ${result.joined_run}; this is their shared result, under that run's limits.`,
     result.read_only && 'The run was read-only.',
     result.folder_note,
     remote?.worker && `On worker ${remote.worker}.`,
@@ -60,7 +61,7 @@ function notes(result: RunResult): string[] {
     ...(result.waiting_on ?? []).map(
       ({ kind, labels }) => `Active ${kind}${labels.length > 0 ? `: ${oneLine(labels.join(', '))}` : ''}`,
     ),
-    ...(result.jobs_left_running ?? []).map((job) => `Job still running: ${job}`),
+    ...(result.jobs_left_running ?? []).map((job) => `Job still running (cancel stops it): ${job}`),
     ...(result.human_interjections ?? []).map(({ text }) => `A person typed in Harness: ${oneLine(text)}`),
     decided &&
       `Decided for the user: ${oneLine(decided.answers.map(({ selected, custom }) => custom ?? selected.join(', ')).join('; '))} (${oneLine(decided.reason)})`,
