@@ -71,6 +71,8 @@ export function checkLaunch(
   const env = {
     ...toolchainEnvironment(options.env),
     CI: '1',
+    // Python would take its cached bytecode for current after an edit of the same size in the same second.
+    PYTHONDONTWRITEBYTECODE: '1',
     NO_COLOR: '1',
     TERM: 'dumb',
     PAGER: 'cat',

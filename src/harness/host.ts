@@ -191,7 +191,8 @@ export interface HarnessHost {
   selectModel(params: InSession & { model: ModelChoice }): Promise<void>;
   /** What the window does with a message typed into a busy session. */
   busySendMode(params: object): Promise<'followup' | 'steer' | null>;
-  getAccess(params: InSession): Promise<Access>;
+  /** With no session, that which a new one would get. */
+  getAccess(params: Partial<InSession>): Promise<Access>;
   setAccess(params: InSession & { access: Access }): Promise<void>;
 
   /**

@@ -180,7 +180,11 @@ export interface HarnessServices {
   };
   agentTeams: object;
   settings: { describe(): { ns: string; value?: { busyEnter?: string } }[] };
-  permissionPresets: { set(session: Session, preset: string): void };
+  permissionPresets: {
+    defaultPreset: string;
+    resolve(preset: string): { sandbox: string; approval: 'ask' | 'never' };
+    set(session: Session, preset: string): void;
+  };
   approval: {
     overrideOf(session: Session): 'ask' | 'never' | undefined;
     setPolicy(agent: Agent, policy: string): void;

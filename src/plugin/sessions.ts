@@ -78,6 +78,11 @@ export function sessionMethods(ctx: Context): SessionMethods {
     },
 
     async getAccess({ sessionId }) {
+      if (sessionId === undefined) {
+        const presets = service(ctx, 'permissionPresets');
+        const { sandbox, approval } = presets.resolve(presets.defaultPreset);
+        return { preset: sandbox, approvals: approval };
+      }
       const { session } = await agentOf(ctx, sessionId);
       return {
         preset: service(ctx, 'sandboxPolicy').resolve({ session }).mode,

@@ -6,6 +6,7 @@ import type { ConnectedHost } from '../harness/connected-host.ts';
 import { pathOutside } from '../harness/find-dsh.ts';
 import type { ModelChoice, SessionSummary } from '../harness/host.ts';
 import { chooseModel } from '../harness/models.ts';
+import { sandboxFix } from '../harness/sandbox-fix.ts';
 import type { SendRequest } from '../operations/send-request.ts';
 import type { Caller } from '../shared/caller.ts';
 import { MINUTE } from '../shared/duration.ts';
@@ -173,6 +174,19 @@ function assertCapable({ info }: ConnectedHost, task: Task): void {
   }
 }
 
+/** Harness would take the task, and then refuse each of the worker's commands. */
+async function assertSandbox({ host, session }: Place): Promise<void> {
+  if ((await host.call('sandboxProblem', {})) === null) return;
+  const { preset } = await host.call('getAccess', { sessionId: session?.session_id });
+  if (preset === 'danger-full-access') return;
+  // Harness looks for a sandbox only once.
+  const restart = host.info.backend === 'host' ? 'restart Harness' : 'run "dsh-foreman daemon stop"';
+  throw new ForemanError(
+    'unavailable',
+    `Harness has no working sandbox, so no command or check could run. ${sandboxFix(process.platform)} Then ${restart}.`,
+  );
+}
+
 /** A session in a copy cannot be listed under the project's workspace, so its title names the project. */
 const titleInCopy = ({ title, message }: SendRequest, project: string) =>
   `${basename(project)} · ${title ?? clip(oneLine(message.slice(0, 1000)), 60)}`;
@@ -217,7 +231,11 @@ export async function admit(request: Submission, caller: Caller, resources: RunR
   try {
     const task = settleTask(request, cwd, caller);
     assertCapable(host, task);
-    const [catalog, mode] = await Promise.all([host.call('catalog', {}), settleMode(request, placed)]);
+    const [catalog, mode] = await Promise.all([
+      host.call('catalog', {}),
+      settleMode(request, placed),
+      assertSandbox(placed),
+    ]);
     const current = session?.model ?? catalog.default;
     const model = chooseModel(
       catalog,

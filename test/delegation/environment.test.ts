@@ -1,11 +1,12 @@
 // What a run gets from its caller's machine, and what it must not get from another caller's.
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import which from 'which';
 import { checkLaunch } from '../../src/evidence/check-script.ts';
 import { sharedWorld } from '../support/delegation.ts';
 import { writeFiles } from '../support/scratch.ts';
+import { shell } from '../support/scripted-model.ts';
 
 const world = sharedWorld();
 
@@ -42,6 +43,38 @@ test("programs that tools have installed in the user's cache folder are found, a
 
   expect(await check(command)).toMatchObject({ outcome: 'passed' });
 });
+
+test('a Python edit of the same size, in the same second as the baseline, is what the check runs', async () => {
+  const cwd = world.project({ 'm.py': 'ok = 0\n' });
+  const sameSecond = 'touch -t 202001010000 m.py';
+  world.model.on('Set ok', shell('echo "ok = 1" > m.py'));
+  const command = `${sameSecond}; python3 -c "import m; assert m.ok"`;
+
+  const result = await world.json(['run', 'Set ok', '--check', command, '--no-review'], { cwd });
+
+  expect(result).toMatchObject({ verdict: 'verified', evidence: { repair_rounds: 0 } });
+});
+
+test.runIf(process.platform === 'linux')(
+  'with no bubblewrap, a task is refused before any model request, unless it needs no sandbox',
+  async () => {
+    const PATH = join(world.scratch, 'bare-bin');
+    mkdirSync(PATH);
+    symlinkSync(which.sync('bash'), join(PATH, 'bash'));
+    await world.cli(['daemon', 'stop']);
+    const requests = world.model.requests.length;
+
+    expect(await check('true', { PATH })).toMatchObject({
+      exit_code: 1,
+      run_id: null,
+      error: expect.stringContaining('Install bubblewrap'),
+    });
+    expect(world.model.requests).toHaveLength(requests);
+    expect(await check('true', { PATH, DSH_PERMISSION_MODE: 'danger-full-access' })).toMatchObject({
+      passed: true,
+    });
+  },
+);
 
 const pwsh = which.sync('pwsh', { nothrow: true });
 

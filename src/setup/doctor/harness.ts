@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { findDsh } from '../../harness/find-dsh.ts';
 import { chooseModel } from '../../harness/models.ts';
+import { sandboxFix } from '../../harness/sandbox-fix.ts';
 import { daemonStatus } from '../../operations/daemon.ts';
 import { send } from '../../operations/delegate.ts';
 import { probeHarness, type Finding } from '../../operations/doctor.ts';
@@ -44,11 +45,6 @@ export async function checkDsh({
     return { finding: missing('dsh', 'There is no dsh to start.', messageOf(error)) };
   }
 }
-
-const sandboxFix = (platform: NodeJS.Platform): string =>
-  platform === 'linux'
-    ? 'Install bubblewrap (such as "sudo apt install bubblewrap"), and allow it user namespaces. The Python wheel of Harness has no other sandbox.'
-    : 'Reinstall Harness, and start it outside any other sandbox.';
 
 /** Starts the daemon, and the windowless host unless a Harness is open. */
 export async function checkHost({ call, machine, command }: DoctorContext): Promise<Finding[]> {
