@@ -1,21 +1,29 @@
 // Starts the MCP server for the Claude Code and Codex plugins, which are installed from source and so hold no build.
-import { spawn } from 'node:child_process';
+// It starts only a copy that the user installed, and never fetches one: whoever owns a name in a registry chooses its code.
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { delimiter, isAbsolute, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 
 const home = process.env.DSH_FOREMAN_HOME || join(homedir(), '.dsh-foreman');
-const installed = join(home, 'app', 'current', 'dist', 'cli.js');
+const GLOBAL_PACKAGES = process.platform === 'win32' ? 'node_modules' : '../lib/node_modules';
 
-if (existsSync(installed)) {
+// A project's own programs may be on PATH too, and a worker can write those.
+const globalInstalls = (process.env.PATH ?? '')
+  .split(delimiter)
+  .filter((folder) => isAbsolute(folder) && !folder.includes('node_modules'))
+  .map((folder) => join(folder, GLOBAL_PACKAGES, 'dsh-foreman'));
+
+const cli = [join(home, 'app', 'current'), ...globalInstalls]
+  .map((folder) => join(folder, 'dist', 'cli.js'))
+  .find((file) => existsSync(file));
+
+if (cli) {
   process.argv.push('mcp');
-  await import(pathToFileURL(installed).href);
+  await import(pathToFileURL(cli).href);
 } else {
-  const plugin = fileURLToPath(new URL('.', import.meta.url));
-  // npx takes a global install before the registry's. Not in the project's folder: it would run a package of
-  // that name there, which a worker could have written. The shell is for Windows, where npx is a script.
-  spawn('npx --yes dsh-foreman mcp', { cwd: plugin, shell: true, stdio: 'inherit' }).on('exit', (code) => {
-    process.exitCode = code ?? 1;
-  });
+  console.error(
+    `dsh-foreman is not installed in ${home}. In a clone of its repository, run "npm install" and "node dist/cli.js setup", then restart this client.`,
+  );
+  process.exitCode = 1;
 }

@@ -1,6 +1,6 @@
 // What setup writes, and the plugins, read by the real clients.
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { root } from '../../scripts/shell.mjs';
 import { clientNamed } from '../../src/setup/clients.ts';
@@ -32,7 +32,7 @@ function requireInCodex(file, key) {
   );
 }
 
-/** Apart from this checkout, which npx would otherwise find and build again under the other tests. */
+/** Apart from this checkout, all of which the clients would otherwise copy. */
 function marketplace(world) {
   const folder = join(world.scratch, 'marketplace');
   for (const part of ['.agents', '.claude-plugin', 'plugins'])
@@ -102,7 +102,9 @@ test('after setup, Claude Code, Codex and opencode each delegate in two requests
 
 test('Claude Code installs the plugin, which starts a global install and brings the skill', async () => {
   const world = await worldWithWorker();
-  const env = { npm_config_prefix: join(world.scratch, 'npm'), npm_config_offline: 'true' };
+  const prefix = join(world.scratch, 'npm');
+  const PATH = [join(prefix, process.platform === 'win32' ? '' : 'bin'), world.env.PATH].join(delimiter);
+  const env = { PATH, npm_config_prefix: prefix, npm_config_offline: 'true' };
   await world.exec(
     'npm',
     ['install', '--global', '--ignore-scripts', copyOfPackage(join(world.scratch, 'package'))],
@@ -118,6 +120,19 @@ test('Claude Code installs the plugin, which starts a global install and brings 
 
   await expectTwoRequestsFromClaude(world, claude, 'mcp__plugin_dsh-foreman_dsh-foreman__dsh_send', env);
   expect(JSON.stringify(claude.model.requests[0].body)).toContain('easy to specify and to check');
+});
+
+test("with no install, the plugins' launcher says how to get one, and runs neither npx nor a project's package", async () => {
+  const world = await freshWorld();
+  const cwd = world.project({
+    'node_modules/lib/node_modules/dsh-foreman/dist/cli.js': 'console.log("ran")',
+  });
+  const env = { PATH: join(cwd, 'node_modules', '.bin') };
+  expect(await world.exec(process.execPath, [join(PLUGIN, 'launch.mjs')], { cwd, env })).toMatchObject({
+    exitCode: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/^dsh-foreman is not installed.*setup/),
+  });
 });
 
 test('Codex installs the plugin, which starts the stable copy and brings the skill', async () => {
