@@ -14,6 +14,8 @@ import { appFolder, appsFolder, currentApp, type App } from './installed.ts';
 /** A server that has run since before an update still loads parts of its own version. */
 const VERSIONS_KEPT = 3;
 const SELF_CHECK_MS = 60_000;
+const BUILD_NAME = /^\d+\.\d+\.\d+.*-[\da-f]{8}$/;
+const OTHER_NAME = /^(current(\..+\.tmp)?|\.copy-\w+)$/;
 
 /** Names a build. Chunks are named after their content, so the entries stand for all of it. */
 export function buildName({ folder, version }: App): string {
@@ -54,7 +56,7 @@ async function selfCheck(app: App, runtime: Runtime): Promise<void> {
 function dropOldVersions(home: string, current: string): void {
   const others = fs
     .readdirSync(appsFolder(home), { withFileTypes: true })
-    .filter((entry) => entry.isDirectory() && /^\d/.test(entry.name) && entry.name !== basename(current))
+    .filter((entry) => entry.isDirectory() && BUILD_NAME.test(entry.name) && entry.name !== basename(current))
     .map((entry) => appFolder(home, entry.name))
     .toSorted((left, right) => fs.statSync(right).mtimeMs - fs.statSync(left).mtimeMs);
   for (const folder of others.slice(VERSIONS_KEPT - 1)) fs.rmSync(folder, { recursive: true, force: true });
@@ -86,7 +88,14 @@ export async function installApp(home: string, source: App, runtime: Runtime): P
   dropOldVersions(home, folder);
 }
 
+/** What we made in `app`. If DSH_FOREMAN_HOME is a folder of the user's, theirs may have that name too. */
+export function appParts(home: string): string[] {
+  const names = fs.existsSync(appsFolder(home)) ? fs.readdirSync(appsFolder(home)) : [];
+  return names.filter((name) => BUILD_NAME.test(name) || OTHER_NAME.test(name));
+}
+
 export function removeApps(home: string): void {
   removeLink(currentApp(home));
-  fs.rmSync(appsFolder(home), { recursive: true, force: true });
+  for (const name of appParts(home)) fs.rmSync(appFolder(home, name), { recursive: true, force: true });
+  if (fs.readdirSync(appsFolder(home)).length === 0) fs.rmdirSync(appsFolder(home));
 }

@@ -1,42 +1,18 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { daemonStatus, daemonStop } from '../operations/daemon.ts';
 import type { LocalContext } from '../operations/operation.ts';
 import type { SetupReport, UninstallChoices } from '../operations/setup.ts';
 import { ForemanError } from '../shared/errors.ts';
-import { harnessHome } from '../shared/home.ts';
-import { isInside } from '../shared/paths.ts';
 import { plural } from '../shared/text.ts';
 import { setupContext } from './context.ts';
 import { setDeclined } from './declined.ts';
 import { planStep } from './plan.ts';
+import { PURGE_STEP, purgeStep } from './purge.ts';
 import { withConsent } from './setup.ts';
-import type { SetupContext, Step } from './step.ts';
+import type { Step } from './step.ts';
 import { APP_STEP } from './steps/app.ts';
 import { stepsFor } from './steps/index.ts';
 import { purgeTurnEventsStep } from './steps/two-way.ts';
-
-const PURGE_STEP = 'purge';
-
-function purgeStep({ home, machine }: SetupContext): Step {
-  if ([machine.userHome, harnessHome(machine.env)].some((folder) => isInside(home, folder)))
-    throw new ForemanError(
-      'refused',
-      `${home} holds more than our files, so it cannot be purged. Leave out --purge.`,
-    );
-  return {
-    id: PURGE_STEP,
-    title: 'Run records, settings and backups',
-    target: home,
-    plan: () => ({ status: 'unchanged' }),
-    planUndo: () =>
-      existsSync(home)
-        ? {
-            change: 'delete the folder',
-            apply: () => rmSync(home, { recursive: true, force: true, maxRetries: 5 }),
-          }
-        : { status: 'unchanged' },
-  };
-}
 
 const daemonStep = (call: LocalContext): Step => ({
   id: 'daemon',

@@ -188,6 +188,22 @@ test("--purge refuses a home that is the user's own", async () => {
   expect([exitCode, contentsOf(world.home)]).toEqual([1, { 'notes.txt': 'mine' }]);
 });
 
+test('uninstall leaves the files of a folder that was named as our home, and purges it only once it is all ours', async () => {
+  const world = await freshWorld();
+  const mine = { 'notes.txt': 'mine', 'app/404/page.tsx': 'mine' };
+  const shared = world.project(mine);
+  const env = { DSH_FOREMAN_HOME: shared };
+  await world.json(['setup', '--yes'], { env });
+  await world.json(['task', 'info'], { env });
+  expect((await world.json(['uninstall', '--yes', '--purge'], { env })).error).toContain('(notes.txt)');
+  await world.json(['uninstall', '--yes'], { env });
+  expect(fs.readdirSync(join(shared, 'app'))).toEqual(['404']);
+
+  for (const name of ['notes.txt', 'app']) fs.rmSync(join(shared, name), { recursive: true });
+  expect(await world.json(['uninstall', '--yes', '--purge'], { env })).toMatchObject({ ok: true });
+  expect(fs.existsSync(shared)).toBe(false);
+});
+
 onUnix(
   'the command on PATH and the printed command work from a home with spaces, quotes and Chinese',
   async () => {

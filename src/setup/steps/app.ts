@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs';
-import { buildName, installApp, removeApps } from '../app.ts';
+import { appParts, buildName, installApp, removeApps } from '../app.ts';
 import { appsFolder, installedApp, isNewer, runningApp } from '../installed.ts';
 import type { StepSource } from '../step.ts';
 
@@ -21,7 +20,7 @@ export const appSteps: StepSource = ({ home, launch, choices }) => [
       return { change: `install version ${source.version}`, apply: () => installApp(home, source, launch) };
     },
     planUndo: () =>
-      existsSync(appsFolder(home))
+      appParts(home).length > 0
         ? { change: 'remove the app', apply: () => removeApps(home) }
         : { status: 'unchanged' },
   },
