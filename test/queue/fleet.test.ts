@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { eventually } from '../support/harness.ts';
 import { connectMcp } from '../support/mcp.ts';
 import { writeFiles } from '../support/scratch.ts';
-import { call, say, shell, stall, write } from '../support/scripted-model.ts';
+import { call, httpError, say, shell, stall, write } from '../support/scripted-model.ts';
 import { createWorld } from '../support/world.ts';
 import { createMachine, createRepository, git, startWorker } from './fleet.ts';
 import { startPostgres } from './postgres-server.ts';
@@ -139,6 +139,15 @@ describe('with one worker', () => {
     });
   });
 
+  test('a change to a file that is ignored but tracked, and not yet pushed, comes back', async () => {
+    const cwd = writeFiles(await repository.clone(), { 'pkg/.env': 'before\n' });
+    await git(world, cwd, 'add', '--force', 'pkg/.env');
+    world.model.on('edit the forced file', shell('echo after > pkg/.env'));
+    const { verdict, run_id } = await run(cwd, 'edit the forced file', '--check', 'grep after pkg/.env');
+    await world.cli(['apply', run_id]);
+    expect([verdict, read(cwd, 'pkg/.env')]).toEqual(['verified', 'after\n']);
+  });
+
   test('a question on a worker is left to the model', async () => {
     const questions = [{ id: 'db', question: 'Which database?' }];
     world.model.on('ask me', call('ask_user_question', { questions }), ({ last }) => say(last));
@@ -219,6 +228,18 @@ describe('with one worker', () => {
     expect(await machines[0].json(['daemon', 'status'])).toMatchObject({ active_runs: 0 });
     await world.cli(['cancel', id]);
   });
+});
+
+test('a worker whose balance is used up stops, and leaves the task to the others', async () => {
+  world.model.on('costs money', httpError(402, 'Insufficient Balance'));
+  const id = await send(await repository.clone(), 'costs money');
+  const args = ['worker', '--queue', 'fleet', '--repo', repository.origin];
+  expect(await machines[0].cli(args, { timeout: 60_000 })).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringMatching(/balance is used up.*handed its tasks back/),
+  });
+  expect(await taskOf(id)).toMatchObject({ state: 'pending', attempts: 0 });
+  await world.cli(['cancel', id]);
 });
 
 test('three workers lose one of their machines and then Postgres, and every task ends with exactly one accepted result', async () => {

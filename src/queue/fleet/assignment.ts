@@ -1,6 +1,7 @@
 // One claimed task on a worker, from checkout to accepted result.
 import { mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import type { TurnEnd } from '../../harness/host.ts';
 import type { DaemonContext } from '../../operations/operation.ts';
 import { renderRun } from '../../operations/render/run.ts';
 import { answer, decide } from '../../runs/control.ts';
@@ -29,6 +30,9 @@ const GIVEN_UP: Ending = {
   error: 'The worker no longer holds its task.',
 };
 
+const isAccountFault = (end: TurnEnd | undefined) =>
+  /QUOTA|BALANCE|AUTH|CREDENTIAL/.test(end?.error?.code ?? '');
+
 export interface Workshop {
   context: DaemonContext;
   tasks: TaskQueue;
@@ -37,6 +41,10 @@ export interface Workshop {
   leaseMs: number;
   /** Holds a folder for each claim, by whose name a new daemon finds the claim again. */
   claimsFolder: string;
+  /** Whose key and balance this machine's default model uses. */
+  provider: string;
+  /** Stops the worker, for a fault that would fail every task that it took. */
+  retire(cause: string): void;
 }
 
 export class Assignment {
@@ -131,6 +139,9 @@ export class Assignment {
     } finally {
       runs.progress.off(id, note);
     }
+    const { turnEnd } = run.transcript;
+    if (run.state === 'failed' && run.model.provider === this.#shop.provider && isAccountFault(turnEnd))
+      this.#shop.retire(run.ending?.error ?? '');
     return this.#isCalledOff && run.state !== 'completed' ? undefined : this.#outcomeOf(run);
   }
 
@@ -149,6 +160,7 @@ export class Assignment {
     const checkout = join(this.#folder, basename(repository));
     await repositories.checkOut(repository, commit, checkout, this.#signal);
     await snapshots.use((objects) => applyPatch(objects, patch, checkout));
+    await repositories.trackAll(checkout, this.#signal);
     const cwd = existingFolder(join(checkout, folder));
     if (!isInside(checkout, cwd)) throw new ForemanError('refused', `${folder} leads out of the repository.`);
     return runs.send(

@@ -65,6 +65,14 @@ export class Repositories {
     await gitIn(target, this.#env, { signal })('checkout', '--quiet', '--detach', commit);
   }
 
+  /**
+   * Every file that travelled counts on the sender, even one that an ignore rule matches, so it must count here:
+   * a change to it would otherwise pass the checks and never come back.
+   */
+  async trackAll(checkout: string, signal: AbortSignal): Promise<void> {
+    await gitIn(checkout, this.#env, { signal })('add', '--all', '--force', '--intent-to-add');
+  }
+
   async #fetch(name: string, commit: string, mirror: string, signal: AbortSignal): Promise<void> {
     if (!existsSync(mirror)) {
       const format = commit.length === 40 ? 'sha1' : 'sha256';

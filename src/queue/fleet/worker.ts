@@ -7,6 +7,7 @@ import { chooseModel } from '../../harness/models.ts';
 import type { DaemonContext } from '../../operations/operation.ts';
 import type { WorkerRequest } from '../../operations/worker.ts';
 import { assertDepth } from '../../runs/admission.ts';
+import { ForemanError } from '../../shared/errors.ts';
 import { PRIVATE_FOLDER } from '../../shared/home.ts';
 import { Assignment, type Workshop } from './assignment.ts';
 import { absoluteSource } from './git.ts';
@@ -15,7 +16,11 @@ import { Repositories } from './repositories.ts';
 /** The claims that some worker of this daemon has in hand. */
 const inHand = new Set<string>();
 
-async function openWorkshop(request: WorkerRequest, context: DaemonContext): Promise<Workshop> {
+async function openWorkshop(
+  request: WorkerRequest,
+  context: DaemonContext,
+  retire: Workshop['retire'],
+): Promise<Workshop> {
   const { services, caller, signal } = context;
   assertDepth(caller);
   const folder = join(realpathSync.native(services.home), 'worker');
@@ -26,20 +31,33 @@ async function openWorkshop(request: WorkerRequest, context: DaemonContext): Pro
   // A worker with no Harness or no key would fail every task on the queue.
   const { hosts } = services;
   const catalog = await hosts.using(hosts.acquire(caller), (host) => host.call('catalog', {}));
-  chooseModel(catalog, catalog.default, {}, caller.env);
+  const { provider } = chooseModel(catalog, catalog.default, {}, caller.env);
   const claimsFolder = join(
     folder,
     hashOf(JSON.stringify([tasks.engine.location, request.queue, repositories.names])).slice(0, 8),
   );
   mkdirSync(claimsFolder, PRIVATE_FOLDER);
-  return { context, tasks, repositories, claimsFolder, name: request.name, leaseMs: request.lease };
+  return {
+    context,
+    tasks,
+    repositories,
+    claimsFolder,
+    provider,
+    retire,
+    name: request.name,
+    leaseMs: request.lease,
+  };
 }
 
 /** Claims and runs tasks until the caller leaves, and then hands back those that are unfinished. */
 export async function runWorker(request: WorkerRequest, outer: DaemonContext): Promise<void> {
   const ending = new AbortController();
   const signal = AbortSignal.any([outer.signal, ending.signal]);
-  const shop = await openWorkshop(request, { ...outer, signal });
+  const retire = (cause: string) =>
+    ending.abort(
+      new ForemanError('unavailable', `${cause} This worker has handed its tasks back and stopped.`),
+    );
+  const shop = await openWorkshop(request, { ...outer, signal }, retire);
   const { tasks, repositories, name, leaseMs } = shop;
   const { queue } = request;
   const { report, services } = outer;
@@ -85,6 +103,7 @@ export async function runWorker(request: WorkerRequest, outer: DaemonContext): P
   });
   try {
     await Promise.all(slots);
+    ending.signal.throwIfAborted();
   } finally {
     ending.abort();
     await Promise.allSettled(slots);
