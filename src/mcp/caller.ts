@@ -5,6 +5,7 @@ import { senderName, type Caller } from '../shared/caller.ts';
 import { SECOND } from '../shared/duration.ts';
 import { delegationDepth, travellingEnvironment } from '../shared/environment.ts';
 import type { Environment } from '../shared/home.ts';
+import { antigravityFolder } from './antigravity.ts';
 
 /** Declaring this capability makes Codex send each call's folder. */
 export const CODEX_SANDBOX_META = 'codex/sandbox-state-meta';
@@ -40,10 +41,13 @@ export function waitLimitFor(client: string, env: Environment): number | undefin
 }
 
 export function mcpCaller({ name, meta, root }: ClientSignals, env: Environment = process.env): Caller {
-  const location = text(meta, CODEX_SANDBOX_META, 'sandboxCwd') ?? root;
+  const inAntigravity = text(meta, 'antigravity.google/conversation_id');
+  const location =
+    text(meta, CODEX_SANDBOX_META, 'sandboxCwd') ??
+    (inAntigravity && antigravityFolder(inAntigravity)) ??
+    root;
   const named = location?.startsWith('file:') ? fileURLToPath(location) : undefined;
-  const conversation =
-    text(meta, 'threadId') ?? text(meta, 'antigravity.google/conversation_id') ?? env.CLAUDE_CODE_SESSION_ID;
+  const conversation = text(meta, 'threadId') ?? inAntigravity ?? env.CLAUDE_CODE_SESSION_ID;
   return {
     face: 'mcp',
     id: `mcp:${conversation ?? SERVER_ID}`,

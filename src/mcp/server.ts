@@ -45,17 +45,23 @@ const indirectCall = z.strictObject({
   arguments: z.record(z.string(), z.unknown()).default({}),
 });
 
+/** Some models fill in every field, with null for those that they mean to leave out. */
+const withoutNulls = (input: object) =>
+  Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+
 async function resolveTool(
   { tools, moreTools }: Pick<McpOptions, 'tools' | 'moreTools'>,
   name: string,
   input: object,
 ): Promise<{ operation: Operation; input: object }> {
   const call =
-    name === CALL_TOOL ? parseStrictly(indirectCall, input, CALL_TOOL) : { name, arguments: input };
+    name === CALL_TOOL
+      ? parseStrictly(indirectCall, withoutNulls(input), CALL_TOOL)
+      : { name, arguments: input };
   const isNamed = (tool: Operation) => tool.name === call.name;
   const all = tools.some(isNamed) ? tools : ((await moreTools?.()) ?? tools);
   const operation = all.find(isNamed);
-  if (operation) return { operation, input: call.arguments };
+  if (operation) return { operation, input: withoutNulls(call.arguments) };
   const known = all.map((tool) => {
     const fields = Object.entries(tool.input.shape).map(([field, schema]) =>
       schema._zod.optin === 'optional' ? field : `${field}*`,

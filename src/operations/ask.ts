@@ -17,7 +17,7 @@ const askRequest = z.strictObject({
     .describe('Continue this session (default: the last one asked in this folder)'),
   newSession: z.boolean().optional().describe('Start a new session'),
   cwd: path.optional().describe('The folder to work in'),
-  timeoutMs: duration('ms').prefault(900_000).describe('Deadline in ms (900000)'),
+  timeoutMs: duration('ms').optional().describe('Deadline in ms (900000)'),
   waitMs: duration('ms').optional().describe('After this many ms, return a taskId for dsh_wait'),
   includeEvents: z.boolean().optional().describe("Add the run's last events"),
 });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { path } from './fields.ts';
 import { operation } from './operation.ts';
 
 export interface Finding {
@@ -11,11 +12,17 @@ export interface Finding {
 export const doctor = operation({
   name: 'doctor',
   description: 'Check each link from the clients to Harness, and print a fix for each problem.',
-  input: z.strictObject({ live: z.boolean().optional().describe('Also run one real turn of the model') }),
+  input: z.strictObject({
+    live: z.boolean().optional().describe('Also run one real turn of the model'),
+    cwd: path.optional().describe('Check as if run in this folder'),
+  }),
   effect: 'changes',
-  commands: [{ name: 'doctor' }],
-  handleLocally: async ({ live }, context) =>
-    (await import('../setup/doctor/index.ts')).runDoctor(context, live),
+  commands: [{ name: 'doctor', flags: { cwd: '-C, --cwd <folder>' } }],
+  async handleLocally({ live, cwd = '.' }, context) {
+    const { callerPath, existingFolder } = await import('../runs/folders.ts');
+    const caller = { ...context.caller, folder: existingFolder(callerPath(cwd, context.caller)) };
+    return (await import('../setup/doctor/index.ts')).runDoctor({ ...context, caller }, live);
+  },
   render: ({ findings }) =>
     findings
       .map(

@@ -13,6 +13,7 @@ import { operationsIn, type Operation } from './operation.ts';
 import * as panel from './panel.ts';
 import * as serve from './serve.ts';
 import * as setup from './setup.ts';
+import * as taskImport from './task-import.ts';
 import * as taskStatus from './task-status.ts';
 import * as tasks from './tasks.ts';
 import * as worker from './worker.ts';
@@ -29,6 +30,7 @@ export const operations: Operation[] = [
     doctor,
     installation,
     tasks,
+    taskImport,
     taskStatus,
     connector,
     ask,

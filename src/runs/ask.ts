@@ -1,15 +1,32 @@
 import type { AskRequest } from '../operations/ask.ts';
 import type { DaemonContext } from '../operations/operation.ts';
 import { withTimeLimit } from '../shared/changes.ts';
+import { MINUTE, parseDuration } from '../shared/duration.ts';
 import { codeOf, ForemanError } from '../shared/errors.ts';
+import type { Environment } from '../shared/home.ts';
 import { callerPath } from './folders.ts';
 import { recentEvents, waitForRun } from './waiting.ts';
 
 const REQUEST_PREFIX = 'ask:';
 const RUNS_SEARCHED = 200;
 
+function defaultTimeout({ DSH_ASK_TIMEOUT_MS: setting }: Environment): number {
+  const ms = setting === undefined ? 15 * MINUTE : parseDuration(setting, 'ms');
+  if (ms !== undefined && ms < 2 ** 31) return ms;
+  throw new ForemanError(
+    'invalid_input',
+    `DSH_ASK_TIMEOUT_MS is "${setting}". Write it like 900000 or 15m, at most 24d.`,
+  );
+}
+
 async function start(request: AskRequest, { services: { runs, store }, caller, callId }: DaemonContext) {
-  const { task: message, cwd, timeoutMs: timeout, sessionId, newSession } = request;
+  const {
+    task: message,
+    cwd,
+    timeoutMs: timeout = defaultTimeout(caller.env),
+    sessionId,
+    newSession,
+  } = request;
   const plain = {
     check: false,
     review: false,

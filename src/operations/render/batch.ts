@@ -36,9 +36,21 @@ export function taskSection({ runs = [] }: RunResult): Section {
   return { heading: 'Tasks:', items: runs.toSorted((a, b) => isFine(a) - isFine(b)).map(taskLine) };
 }
 
+/** A follow-up that changes nothing may still have its session's earlier work in the copy. */
+function leftCopyUntouched({ evidence: { changes, person_changes }, workspace, remote }: RunResult): boolean {
+  const { created, modified, deleted, renamed } = changes;
+  const isFirstInCopy = (workspace ?? remote) !== undefined;
+  return (
+    isFirstInCopy &&
+    !person_changes &&
+    [created, modified, deleted, renamed].every((list) => list.length === 0)
+  );
+}
+
 /** Where the changes are, which a reader must know before anything else. */
-export function isolationSection({ isolation, run_id }: RunResult): Section {
-  if (!isolation) return { items: [] };
+export function isolationSection(result: RunResult): Section {
+  const { isolation, run_id } = result;
+  if (!isolation || (!isolation.apply_error && leftCopyUntouched(result))) return { items: [] };
   const { applied, copy, apply_error } = isolation;
   if (applied) return { items: ['Applied to your folder.'] };
   if (copy === null) return { items: ['It worked in a copy, which has been merged or discarded.'] };
