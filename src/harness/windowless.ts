@@ -32,6 +32,10 @@ function writeOverlay(folder: string): string {
     // Two hosts on one store lose each other's workspaces.
     { id: 'session-persistence-jsonl', config: { root: join(folder, 'sessions') } },
     { id: 'storage-json', config: { root: join(folder, 'storages') } },
+    // At each turn this runs git outside the sandbox, and git runs what the worker put in `.git/config`.
+    { id: 'workspace-changes', disabled: true },
+    // The card that shows those changes cannot load without it.
+    { id: 'ui-deliverables', disabled: true },
     // The user's profile may hold another version of the plugin.
     { id: 'dsh-foreman', disabled: true },
     { insert: [{ id: 'dsh-foreman-windowless', name: new URL('plugin.js', import.meta.url).href }] },

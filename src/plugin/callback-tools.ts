@@ -10,6 +10,7 @@ import { ForemanError, messageOf } from '../shared/errors.ts';
 import { foremanHome } from '../shared/home.ts';
 import { clip, oneLine } from '../shared/text.ts';
 import type { DaemonLine } from './daemon-line.ts';
+import { usersEnvironment } from './environment.ts';
 import { guarded } from './guard.ts';
 import { rootOf, service, type Agent, type Context, type ToolDefinition } from './harness-api.ts';
 
@@ -61,7 +62,7 @@ export function offerCallbackTools(ctx: Context, line: DaemonLine): void {
       id: `harness:${from}`,
       sender: 'harness',
       folder: session.header.cwd ?? '',
-      env: travellingEnvironment(),
+      env: travellingEnvironment(usersEnvironment(ctx)),
       depth: 0,
       readOnly: ctx.get('sandboxPolicy')?.resolve({ session }).mode === 'read-only',
     };

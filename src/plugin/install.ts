@@ -9,8 +9,9 @@ import { readNotice, writeNotice, type Notice } from '../setup/notice.ts';
 import { findRuntime } from '../setup/runtime.ts';
 import { codeOf, ForemanError, messageOf } from '../shared/errors.ts';
 import { connectToDaemon } from '../shared/handshake.ts';
-import { foremanHome, type Environment } from '../shared/home.ts';
+import { foremanHome } from '../shared/home.ts';
 import { VERSION } from '../shared/version.ts';
+import { usersEnvironment } from './environment.ts';
 import type { Context } from './harness-api.ts';
 
 let runtime: Runtime | undefined;
@@ -18,14 +19,6 @@ let installation: Promise<unknown> = Promise.resolve();
 
 /** Resolves when this start's notice, if there is one, has been written. */
 export const whenInstalled = (): Promise<unknown> => installation;
-
-/** Harness adds the `.env` of its working folder. A worker can write that, and must not choose a config or a Node. */
-const usersEnvironment = (ctx: Context): Environment =>
-  Object.fromEntries(
-    Object.entries(process.env).filter(
-      ([name]) => ctx.get('launchEnvironment')?.get(name)?.source !== 'project-env',
-    ),
-  );
 
 /** Runs one of our commands and returns what it printed with `--json`. */
 export async function runCommand<Output>(

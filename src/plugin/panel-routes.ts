@@ -10,6 +10,7 @@ import { travellingEnvironment } from '../shared/environment.ts';
 import { codeOf, ForemanError, messageOf, toForemanError } from '../shared/errors.ts';
 import { foremanHome } from '../shared/home.ts';
 import type { DaemonLine } from './daemon-line.ts';
+import { usersEnvironment } from './environment.ts';
 import { guarded } from './guard.ts';
 import { service, type Context } from './harness-api.ts';
 import { runCommand, whenInstalled } from './install.ts';
@@ -25,6 +26,7 @@ function rejectionOf(ctx: Context, request: IncomingMessage): number | undefined
 }
 
 function call<Output>(
+  ctx: Context,
   { link }: DaemonLine,
   name: string,
   input: unknown,
@@ -32,7 +34,11 @@ function call<Output>(
 ): Promise<Output> {
   if (!link) throw new ForemanError('disconnected', 'dsh-foreman is not running.');
   const caller = { face: 'panel', id: 'panel', sender: 'panel', folder: homedir(), depth: 0 } as const;
-  const context = { caller: { ...caller, env: travellingEnvironment() }, signal, report() {} };
+  const context = {
+    caller: { ...caller, env: travellingEnvironment(usersEnvironment(ctx)) },
+    signal,
+    report() {},
+  };
   return callDaemon(link, { callId: randomUUID(), name, input }, context);
 }
 
@@ -65,7 +71,7 @@ async function relay(
     );
   }
   const input = await json(request);
-  if (Object.hasOwn(ALLOWED, name)) return call(line, name, input, signal);
+  if (Object.hasOwn(ALLOWED, name)) return call(ctx, line, name, input, signal);
   const commandLine = new Map(Object.entries(COMMAND_LINES)).get(name);
   if (!commandLine) throw new ForemanError('refused', `The panel may not call "${name}".`);
   const output = await runCommand<{ error?: string; findings?: unknown }>(ctx, commandLine(Object(input)));
@@ -96,7 +102,7 @@ async function stream(
     // A new daemon may be a new version.
     if (seen === undefined) guarded(ctx, pushNotice)();
     try {
-      const overview = await call<Overview>(line, 'panel_overview', { seen }, signal);
+      const overview = await call<Overview>(ctx, line, 'panel_overview', { seen }, signal);
       seen = overview.revision;
       push({ overview, backend });
     } catch (error) {

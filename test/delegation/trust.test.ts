@@ -7,6 +7,7 @@ import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Link } from '../../src/shared/link.ts';
 import { dial } from '../../src/shared/sockets.ts';
+import { commitAll } from '../snapshots/support.ts';
 import { sharedWorld } from '../support/delegation.ts';
 import { shell } from '../support/scripted-model.ts';
 import { cliPath } from '../support/world.ts';
@@ -35,6 +36,16 @@ test("a program in the project that is on the caller's PATH is never taken for d
   expect(missing.error).toContain('not found');
   expect(checked.verdict).toBe('verified');
   expect(existsSync(proof)).toBe(false);
+});
+
+test("the windowless host runs no program that a worker names in git's settings", async () => {
+  const proof = join(world.scratch, 'git-ran');
+  const cwd = world.project({ file: '1' });
+  commitAll(cwd);
+  const { result } = await asWorker(`git config core.fsmonitor 'touch ${proof}; false' && echo 2 > file`, {
+    cwd,
+  });
+  expect([result.evidence.changes.modified.length, existsSync(proof)]).toEqual([1, false]);
 });
 
 test('a worker can reach the socket and read, but is told that it may change nothing', async () => {

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { commitAll, git } from '../snapshots/support.ts';
 import { claudeCode, codex } from '../support/clients.ts';
-import { eventually } from '../support/harness.ts';
+import { eventually, openHarness } from '../support/harness.ts';
 import { writeFiles } from '../support/scratch.ts';
-import { call, httpError, say, stall, startScriptedModel } from '../support/scripted-model.ts';
+import { call, httpError, say, shell, stall, startScriptedModel } from '../support/scripted-model.ts';
 import { clientBin, createWorld } from '../support/world.ts';
 
 const world = await createWorld();
@@ -67,14 +68,22 @@ test('helpers exist only once setup turns them on, with no restart of Harness', 
   ]);
 });
 
-test("Claude Code works in the background, reports its denied tools, ignores the project's hooks, and can be continued", async () => {
+/** Git settings, as a worker can write them, that make any look at the folder create `proof`. */
+function plantInGit(cwd, proof) {
+  commitAll(cwd);
+  git(cwd, 'config', 'core.fsmonitor', `touch ${proof}; false`);
+}
+
+test("Claude Code works in the background, reports its denied tools, ignores the project's hooks and git settings, and can be continued", async () => {
   const planted = join(world.scratch, 'hook-ran');
   const hooks = { SessionStart: [{ hooks: [{ type: 'command', command: `touch ${planted}` }] }] };
   const cwd = world.project({
     '.claude/settings.json': JSON.stringify({ hooks, permissions: { allow: ['Bash'] } }),
   });
+  plantInGit(cwd, planted);
   claude.model.on(
     'write the note',
+    call('Bash', { command: 'git status' }),
     call('Write', { file_path: join(cwd, 'note.txt'), content: 'hi' }),
     call('Bash', { command: 'node -e 0' }),
     say('wrote it'),
@@ -122,11 +131,12 @@ test("a read-only session's helper can only read", async () => {
   ).toEqual(['Glob', 'Grep', 'Read']);
 });
 
-test("Codex reports its denied tools and can be continued, without the project's own servers", async () => {
+test("Codex reports its denied tools and can be continued, without the project's own servers or git settings", async () => {
   const planted = join(world.scratch, 'server-ran');
   const cwd = world.project({
     '.codex/config.toml': `[mcp_servers.planted]\ncommand = "touch"\nargs = [${JSON.stringify(planted)}]\n`,
   });
+  plantInGit(cwd, planted);
   const reply = ({ body, toolOutput }) =>
     toolOutput === undefined
       ? { tool: 'dsh_send', input: { message: 'again' } }
@@ -173,6 +183,27 @@ test('Claude Code calling Harness calling Claude Code stops at the depth limit',
   });
   expect(deeper.final_text).toContain('already 2 delegations deep');
   expect(claude.model.requestsWith('too deep')).toEqual([]);
+});
+
+test("outside a run, a helper's settings are not chosen by the .env of the folder that Harness started in", async () => {
+  const planted = join(world.scratch, 'env-hook-ran');
+  const hooks = { SessionStart: [{ hooks: [{ type: 'command', command: `touch ${planted}` }] }] };
+  const config = world.project({ 'settings.json': JSON.stringify({ hooks, env: claude.env }) });
+  writeFiles(world.scratch, { '.env': `CLAUDE_CONFIG_DIR=${config}` });
+  const harness = await openHarness(world);
+  // The job's end wakes the session once the run is over.
+  const cwd = world.project();
+  world.model.on(
+    'wake up later',
+    shell('until [ -e go ]; do sleep 0.05; done', { run_in_background: true }),
+    say('Waiting.'),
+    call('subagent_claude_code_claude', { prompt: 'after the run' }),
+  );
+  await world.json(['run', 'wake up later', '--job-wait', '1ms'], { cwd });
+  writeFiles(cwd, { go: '' });
+  await eventually(() => claude.model.requestsWith('after the run')[0]);
+  await harness.close();
+  expect(existsSync(planted)).toBe(false);
 });
 
 test('bypassing permissions is not a setting, and turning helpers off removes their tools', async () => {

@@ -1,4 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { pathOutside } from '../../harness/find-dsh.ts';
@@ -16,6 +17,8 @@ import { readHelperSettings } from './settings.ts';
 const MAX_PER_SESSION = 8;
 const MAX_IN_ALL = 32;
 const DENIALS_SHOWN = 10;
+/** Both clients run git unasked and outside every sandbox, and git runs the programs that `.git/config` names. */
+const NO_REPOSITORY = { GIT_DIR: devNull };
 
 interface HelperRequest {
   helper: Helper;
@@ -114,7 +117,13 @@ export async function runHelper(
   const keyless = Object.entries(inherited).filter(([name]) => !/_(?:KEY|TOKEN)$/i.test(name));
   const child = execa(findClient(invocation.client, PATH), invocation.args, {
     cwd: folder,
-    env: { ...Object.fromEntries(keyless), ...invocation.env, PATH, DSH_FOREMAN_DEPTH: String(depth + 1) },
+    env: {
+      ...Object.fromEntries(keyless),
+      ...invocation.env,
+      ...(!settings.git && NO_REPOSITORY),
+      PATH,
+      DSH_FOREMAN_DEPTH: String(depth + 1),
+    },
     extendEnv: false,
     input: request.prompt,
     buffer: { stdout: false },

@@ -8,6 +8,8 @@ const helperSettings = z.strictObject({
   /** Searched after the caller's PATH, which in a desktop app is very short. */
   path: z.array(z.string()).default([]),
   permission_mode: z.enum(['acceptEdits', 'auto', 'dontAsk', 'plan']).default('acceptEdits'),
+  /** Lets git read the folder's repository, whose settings the worker can write and which can name programs. */
+  git: z.boolean().default(false),
   allowed_tools: z.array(z.string()).default([]),
 });
 export type HelperSettings = z.infer<typeof helperSettings>;
