@@ -32,13 +32,14 @@ const openQuestion = ({ question }: RunResult) => question?.questions.find(({ an
 const show = ({ client, sessionId }: Turn, update: SessionUpdate) =>
   client.notify(methods.client.session.update, { sessionId, update });
 
-async function begin({ call, sessionId, message, verifies }: Turn): Promise<string> {
+/** Returns the prompt's run, and any earlier one that holds it up by waiting for a permission. */
+async function begin({ call, sessionId, message, verifies }: Turn): Promise<{ own: string; ahead?: string }> {
   const { bridge_runs: runs } = await call(sessionActivity, { session_id: sessionId });
   const run_id = runs.find(({ state }) => state === 'waiting')?.run_id;
   const question = run_id && openQuestion(await call(status, { run_id, tail: 0 }));
   if (run_id && question) {
     await call(answer, { run_id, answers: [{ id: question.id, text: message }] });
-    return run_id;
+    return { own: run_id };
   }
   const unverified = verifies ? {} : { check: false, review: false };
   const sent = await call(send, {
@@ -48,7 +49,7 @@ async function begin({ call, sessionId, message, verifies }: Turn): Promise<stri
     wait: false,
     ...unverified,
   });
-  return (sent as RunResult).run_id;
+  return { own: (sent as RunResult).run_id, ahead: run_id };
 }
 
 /** Passes on the client's decision. No answer, or any but the one option that allows, denies. */
@@ -128,11 +129,13 @@ export async function prompt(turn: Turn): Promise<PromptResponse> {
   const stream = call(streamSession, { session_id: sessionId }, { signal: over.signal, report });
   try {
     await Promise.race([listening.promise, stream]);
-    const run_id = await begin(turn);
-    const stop = () => void Promise.allSettled([call(cancel, { run_id })]);
+    const { own, ahead } = await begin(turn);
+    const runs = [ahead ?? [], own].flat();
+    const stop = () => void Promise.allSettled(runs.map((run_id) => call(cancel, { run_id })));
     if (cancelled.aborted) stop();
     cancelled.addEventListener('abort', stop, { signal: over.signal });
-    return await conclude(turn, await attend(turn, run_id));
+    const earlier = ahead === undefined ? undefined : await attend(turn, ahead);
+    return await conclude(turn, earlier?.question ? earlier : await attend(turn, own));
   } finally {
     over.abort();
   }

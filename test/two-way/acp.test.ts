@@ -123,6 +123,17 @@ describe('with the official client', () => {
     expect(existsSync(outside)).toBe(isAllowed);
   });
 
+  test('a request to leave the sandbox that no client answered is put to the next one that prompts', async () => {
+    const outside = join(world.scratch, 'outside-later');
+    const { open, said } = await connect(() => ({ outcome: { outcome: 'selected', optionId: 'allow' } }));
+    const { sessionId, prompt } = await open();
+    world.model.on('left waiting', leaveSandbox(outside));
+    world.model.on('and next', say('the next reply'));
+    expect((await world.json(['run', 'left waiting', '--session', sessionId])).state).toBe('waiting');
+    await prompt('and next');
+    expect([existsSync(outside), said()]).toEqual([true, expect.stringContaining('the next reply')]);
+  });
+
   test("the worker's question ends the prompt, and the next prompt answers it", async () => {
     const { open, said } = await connect();
     const { prompt } = await open();
