@@ -6,6 +6,7 @@ import { SECOND } from '../shared/duration.ts';
 import { codeOf, ForemanError, messageOf } from '../shared/errors.ts';
 import { concludeBatch } from './batch/conclude.ts';
 import { stopTasks } from './batch/crew.ts';
+import { withdrawConflict } from './batch/merge-task.ts';
 import type { RunContext, RunServices } from './context.ts';
 import { Limits } from './limits.ts';
 import { flagsOfChanges } from './measure.ts';
@@ -334,7 +335,13 @@ export class Conductor implements RunContext {
     run.ending = await this.#finishEvidence(ending);
     this.#limits.clear();
     this.#dropHost();
-    Object.assign(run, { state: run.ending.state, endedAt: Date.now(), stopping: undefined, ask: undefined });
+    Object.assign(run, {
+      state: run.ending.state,
+      endedAt: Date.now(),
+      stopping: undefined,
+      ask: undefined,
+      reversal: undefined,
+    });
     this.#audience.ended(this);
   }
 
@@ -342,6 +349,7 @@ export class Conductor implements RunContext {
     const { run } = this;
     try {
       if (run.batch) await stopTasks(this, run.batch, ending);
+      if (run.batch) await withdrawConflict(this, run.batch);
       if (run.openSpan && !this.#caughtUp) run.openSpan.blind = true;
       if (ending.state !== 'completed') {
         // Checks and a review of an earlier round say nothing of the files as they are now.

@@ -173,6 +173,8 @@ export type RunResult = ReturnType<typeof runResult> & {
   timed_out?: boolean;
   /** Present if it worked in a copy, which is null once it is gone. */
   isolation?: { copy: string | null; applied: boolean; apply_error?: string };
+  /** Present while its changes, or some of them, stand reverted. */
+  reverted?: 'all' | 'some';
   wait_command?: string;
   hint?: string;
   other_active_runs?: string[];

@@ -5,6 +5,7 @@ import type { Access, Answer, Ask, Backend, Goal, ModelChoice, Tokens, TurnEnd }
 import type { Remote } from '../queue/fleet/remote-run.ts';
 import type { Batch } from './batch/batch.ts';
 import type { CopyPlace } from './isolation/copy.ts';
+import type { Reversal } from './outcome/reversal.ts';
 
 export type EndState = 'completed' | 'failed' | 'cancelled' | 'interrupted';
 export type RunState = 'queued' | 'running' | 'waiting' | 'checking' | EndState;
@@ -194,6 +195,8 @@ export interface Run {
   decidedForUser?: { answers: Answer[]; reason: string };
   jobsLeft?: string[];
   goal?: Goal;
+  /** For a run that worked in the user's own folder. A copy's record has that of each apply. */
+  reversal?: Reversal;
   overlapping?: { run_id: string; session_id: string }[];
   transcript: Transcript;
   evidence: Evidence;

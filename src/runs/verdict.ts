@@ -23,7 +23,7 @@ function reasonsToDoubt(run: Run): string[] {
   const open = flags.filter(({ closed }) => closed === undefined).length;
   const unclear = requirementsOf(run).filter(({ status }) => status === 'unclear').length;
   return [
-    ...batchDoubts(run.batch),
+    ...batchDoubts(run),
     checks.length === 0 && 'no check ran',
     checks.some(({ outcome }) => outcome === 'could_not_run') && 'a check could not run',
     checks.some(({ outcome }) => outcome === 'failed') && 'a check that we chose fails',
@@ -49,7 +49,7 @@ export function verdictOf(run: Run): { verdict: Verdict; reasons: string[] } {
 }
 
 /** Whether an unverified run has something that a person must look at. */
-export const needsAPerson = ({ evidence, batch }: Run): boolean =>
-  batchDoubts(batch).length > 0 ||
-  evidence.flags.some(({ closed }) => closed === undefined) ||
-  evidence.checks.some(({ passed }) => !passed);
+export const needsAPerson = (run: Run): boolean =>
+  batchDoubts(run).length > 0 ||
+  run.evidence.flags.some(({ closed }) => closed === undefined) ||
+  run.evidence.checks.some(({ passed }) => !passed);

@@ -44,8 +44,7 @@ export function describeRun(id: string, context: DaemonContext): RunResult {
   const { runs, copies } = context.services;
   const run = runs.get(id);
   const leader = runs.leaderOf(run);
-  const result: RunResult = runResult(run, leader);
-  result.isolation = copies.describe(leader);
+  const result: RunResult = { ...runResult(run, leader), ...copies.describe(leader) };
   if (hasEnded(leader)) {
     return leader.state === 'completed'
       ? result

@@ -149,6 +149,105 @@ describe('a batch', () => {
     expect(result).toMatchObject({ exit_code: 3, verdict_reasons: ['1 task with an open flag'] });
   });
 
+  test("a task's check that did not pass keeps the batch from verified, unless the whole passes it", async () => {
+    const tool = `node -e "fs.writeFileSync('tool','#!/bin/sh',{mode:0o755})"`;
+    const needsTool = task('a', [write('a', '1')], { checks: ['./tool'] });
+    const alone = await batch(world.project(), { tasks: [needsTool], checks: [exists('a')] });
+    expect(alone).toMatchObject({ exit_code: 3, verdict_reasons: ['1 task with a check that did not pass'] });
+    const together = await batch(world.project(), { tasks: [needsTool, task('b', [shell(tool)])] });
+    expect(together.verdict).toBe('verified');
+  });
+
+  test("a task whose worker did nothing is judged with the whole, beside the others' requirements", async () => {
+    const tasks = [
+      task('a', [write('a', '1')], { requirements: ['There is an a'] }),
+      task('idle', [say('I would rather not.')]),
+    ];
+    world.model.on('independent reviewer', () =>
+      call('structured_output', {
+        requirements: [
+          { number: 1, text: 'There is an a', status: 'met', change: 'a' },
+          { number: 2, text: 'The other', status: 'unmet' },
+        ],
+      }),
+    );
+    const { tool } = await connectMcp(world, { cwd: world.project() });
+    const { text } = await tool('dsh_batch', { tasks, checks: [exists('a')], repair: 0 });
+    expect(text).toMatch(/^rejected: 1 requirement unmet[^]*Task "idle"/);
+  });
+
+  test("a read-only client's batch writes nothing", async () => {
+    const cwd = world.project();
+    const { tool } = await connectMcp(world, { cwd });
+    const meta = { 'x-codex-turn-metadata': { sandbox_mode: 'read-only' } };
+    const { text } = await tool('dsh_batch', { tasks: [task('a', [write('a', '1')])] }, { meta });
+    expect([fs.readdirSync(cwd), text]).toEqual([[], expect.stringContaining('read-only')]);
+  });
+
+  test("each task's request to leave the sandbox goes to a person, and no model can grant it", async () => {
+    const cwd = world.project();
+    const outside = (id) => join(world.scratch, `outside-${id}`);
+    const leaves = (id) =>
+      task(id, [
+        shell(`echo hi > ${outside(id)}`, { sandbox_permissions: 'danger-full-access', justification: id }),
+      ]);
+    const waiting = await batch(cwd, { tasks: [leaves('allowed'), leaves('denied')] });
+    const { run_id } = waiting;
+    expect(waiting).toMatchObject({ exit_code: 3, needs_input: 'harness-ui' });
+    expect((await world.json(['answer', run_id, 'allow'])).error).toContain('only a person');
+
+    const decide = ({ params }) =>
+      params.message.includes('outside-allowed')
+        ? { action: 'accept', content: { allow: true } }
+        : { action: 'decline' };
+    const { tool } = await connectMcp(world, {
+      cwd,
+      options: { capabilities: { elicitation: { form: {} } } },
+      prepare: (client) => client.setRequestHandler('elicitation/create', decide),
+    });
+    expect((await tool('dsh_wait', { run_id })).text).toMatch(/^unverified/);
+    expect(['allowed', 'denied'].map((id) => fs.existsSync(outside(id)))).toEqual([true, false]);
+  });
+
+  test('one that is cancelled in the middle of a conflict has no markers to apply', async () => {
+    const cwd = world.project({ text: 'original' });
+    const held = gate(say('Done.'));
+    const tasks = [
+      task('a', [overwrite('text', 'left')]),
+      task('b', [overwrite('text', 'right'), write('extra', '')]),
+    ];
+    world.model.on('Resolve a merge conflict', held.step);
+    const { run_id } = await batch(cwd, { tasks }, '--parallel', '1', '--no-wait');
+    await held.reached;
+    await world.cli(['cancel', run_id]);
+    await world.cli(['apply', run_id]);
+    expect([fs.readdirSync(cwd), read(cwd, 'text')]).toEqual([['text'], 'left']);
+  });
+
+  test('one whose conflict worker failed takes that conflict up again when resumed', async () => {
+    const cwd = world.project({ text: 'original' });
+    const tasks = [task('a', [overwrite('text', 'left')]), task('b', [overwrite('text', 'right')])];
+    world.model.on('Resolve a merge conflict', httpError(400, 'Not now'));
+    const { run_id, state } = await batch(cwd, { tasks, checks: [holds('text', 'both')] });
+    world.model.on('Resolve a merge conflict', overwrite('text', 'both'));
+    const { verdict } = await world.json(['resume', run_id]);
+    expect([state, verdict, read(cwd, 'text')]).toEqual(['failed', 'verified', 'both']);
+  });
+
+  test("what a person does in a merged task's copy is not cleared away", async () => {
+    const cwd = world.project();
+    const held = gate(say('Done.'));
+    const tasks = [task('a', [write('a', '1')]), task('b', [held.step], { after: ['a'] })];
+    const { run_id } = await batch(cwd, { tasks }, '--no-wait');
+    await held.reached;
+    const merged = byId(await world.json(['status', run_id])).a.run_id;
+    writeFiles((await world.json(['status', merged])).isolation.copy, { mine: '1' });
+    held.open();
+    await world.cli(['wait', run_id]);
+    await world.cli(['apply', merged]);
+    expect(fs.readdirSync(cwd)).toEqual(['a', 'mine']);
+  });
+
   test('a rejected whole is not applied', async () => {
     const cwd = world.project();
     const result = await batch(
@@ -302,6 +401,13 @@ describe('best_of', () => {
     await eventually(
       async () => (await world.json(['copies'])).filter((copy) => copy.cwd === cwd).length === 1,
     );
+  });
+
+  test('a script is not told that all is done when nothing was applied', async () => {
+    const { message } = task('', [write('a', '1')]);
+    expect(
+      await world.json(['run', message, '--best-of', '2', '--no-review'], { cwd: world.project() }),
+    ).toMatchObject({ exit_code: 3, isolation: { applied: false } });
   });
 
   test('with none verified, the best by checks is offered and not applied', async () => {

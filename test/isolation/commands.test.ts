@@ -49,7 +49,9 @@ describe('diff and revert', () => {
     ]);
 
     expect((await world.cli(['revert', run_id])).stdout).toBe('No file was changed.');
+    expect((await world.cli(['status', run_id])).stdout).toContain('\nReverted: ');
     await world.cli(['revert', run_id, '--undo']);
+    expect((await world.json(['status', run_id])).reverted).toBeUndefined();
     expect([read(cwd, 'new/deep/file'), fs.existsSync(join(cwd, 'run.sh'))]).toEqual(['new\n', false]);
   });
 
@@ -73,6 +75,7 @@ describe('diff and revert', () => {
       person_edits: ['mine'],
     });
     expect([read(cwd, 'a'), read(cwd, 'mine')]).toEqual(['later', 'edited']);
+    expect((await world.json(['status', run_id])).reverted).toBe('some');
     await world.cli(['revert', run_id, 'mine']);
     expect(read(cwd, 'mine')).toBe('before');
   });
@@ -119,6 +122,17 @@ describe('isolate', () => {
     expect(followUp.isolation).toEqual({ copy: result.isolation.copy, applied: false });
     await world.cli(['apply', followUp.run_id]);
     expect(read(cwd, 'text')).toBe('again\nb\nc\nd\nE\n');
+  });
+
+  test('a file that was reverted by itself stays so when a follow-up is applied', async () => {
+    const cwd = world.project();
+    const { run_id, session_id } = await run(cwd, [write('kept', '1'), write('unwanted', '1')], '--isolate');
+    await world.cli(['apply', run_id]);
+    await world.cli(['revert', run_id, 'unwanted']);
+    const status = await world.json(['status', run_id]);
+    await world.cli(['apply', (await run(cwd, [write('more', '1')], '--session', session_id)).run_id]);
+    expect(fs.readdirSync(cwd)).toEqual(['kept', 'more']);
+    expect(status).toMatchObject({ reverted: 'some', isolation: { applied: true } });
   });
 
   test('a conflict changes nothing and names the file, and discard removes only the copy', async () => {

@@ -62,7 +62,9 @@ test('a run shows its diff, checks, requirements and repairs, and can be reverte
   await confirm(details, 'Revert');
   await details.getByText('Reverted.').waitFor();
   expect(readFileSync(join(cwd, 'src/price.js'), 'utf8')).toContain('return sum;');
-  await press(details, 'Undo the revert');
+  await page.reload();
+  await badgeOf(page).click();
+  await press(await showItem(page, 'Apply coupons'), 'Undo the revert');
   await expect.poll(() => existsSync(join(cwd, 'docs/coupons.md')), soon).toBe(true);
 });
 

@@ -49,7 +49,12 @@ function leftCopyUntouched({ evidence: { changes, person_changes }, workspace, r
 
 /** Where the changes are, which a reader must know before anything else. */
 export function isolationSection(result: RunResult): Section {
-  const { isolation, run_id } = result;
+  const { isolation, reverted, run_id } = result;
+  if (reverted) {
+    const what =
+      reverted === 'all' ? 'Reverted: these changes are' : 'Partly reverted: some of these changes are';
+    return { items: [`${what} no longer in your folder. To undo: dsh-foreman revert ${run_id} --undo`] };
+  }
   if (!isolation || (!isolation.apply_error && leftCopyUntouched(result))) return { items: [] };
   const { applied, copy, apply_error } = isolation;
   if (applied) return { items: ['Applied to your folder.'] };

@@ -3,7 +3,7 @@ import type { SnapshotId } from '../../evidence/types.ts';
 import type { ModelChoice, Tokens } from '../../harness/host.ts';
 import type { SendRequest } from '../../operations/send-request.ts';
 import { plural } from '../../shared/text.ts';
-import type { RunState } from '../run.ts';
+import type { CheckResult, Run, RunState } from '../run.ts';
 import type { Verdict } from '../verdict.ts';
 
 /** What the batch knows of a task's run. */
@@ -16,6 +16,8 @@ export interface TaskProgress {
   model: string;
   files: number;
   openFlags: number;
+  /** The checks that did not pass, by `checkName`. */
+  unpassed?: string[];
   tokens: Tokens;
 }
 
@@ -82,15 +84,28 @@ export function statusesOf({ tasks }: Batch): Map<string, TaskStatus> {
 export const tokensOfTasks = (batch: Batch | undefined): Tokens[] =>
   batch?.tasks.flatMap(({ progress }) => progress?.tokens ?? []) ?? [];
 
+export const checkName = ({ command, directory = '' }: CheckResult): string => `${directory}\n${command}`;
+
 /** What keeps a completed batch from being verified, beyond the evidence of the merged whole. */
-export function batchDoubts(batch: Batch | undefined): string[] {
+export function batchDoubts({ batch, evidence }: Run): string[] {
   const tasks = batch?.kind === 'batch' ? batch.tasks : [];
-  const left = tasks.filter(({ merged }) => !merged).length;
-  const flagged = tasks.filter(({ merged, progress }) => merged && progress?.openFlags).length;
+  const merged = tasks.filter((task) => task.merged).map(({ progress }) => progress);
+  const left = tasks.length - merged.length;
+  const flagged = merged.filter((progress) => progress?.openFlags).length;
+  const ranOnWhole = new Set(evidence.checks.map(checkName));
+  const unproven = merged.filter((progress) =>
+    progress?.unpassed?.some((name) => !ranOnWhole.has(name)),
+  ).length;
+  const chosen = batch?.tasks.find(({ id }) => id === batch.chosen);
   return [
     left > 0 && `${plural(left, 'task')} not merged`,
     flagged > 0 && `${plural(flagged, 'task')} with an open flag`,
-    batch?.applyError !== undefined && 'it could not be applied',
+    unproven > 0 && `${plural(unproven, 'task')} with a check that did not pass`,
+    batch?.applies === true &&
+      chosen !== undefined &&
+      chosen.progress?.verdict !== 'verified' &&
+      'no attempt was verified',
+    batch?.applyError !== undefined && 'it could not be applied when it ended',
   ].filter((reason) => reason !== false);
 }
 

@@ -23,8 +23,8 @@ export async function concludeBatch(context: RunContext, batch: Batch, ending: E
   );
   for (const { runId = '' } of spent) {
     const copy = copies.ofRun(runId);
-    // One that was sent a follow-up holds work that was never merged.
+    // A follow-up, or a person in Harness's window, leaves work that was never merged.
     if (copy?.runs.length !== 1) continue;
-    copies.remove(copy.place).catch((error: unknown) => console.error(error));
+    copies.removeIfUntouched(copy).catch((error: unknown) => console.error(error));
   }
 }

@@ -6,7 +6,14 @@ import { canResume, resume } from '../control.ts';
 import { overBudget } from '../limits.ts';
 import { allChanges, hasEnded, projectOf, type Ending, type Run, sumTokens } from '../run.ts';
 import { verdictOf } from '../verdict.ts';
-import { type Batch, type BatchTask, statusesOf, type TaskProgress, type TaskStatus } from './batch.ts';
+import {
+  type Batch,
+  type BatchTask,
+  checkName,
+  statusesOf,
+  type TaskProgress,
+  type TaskStatus,
+} from './batch.ts';
 
 function progressOf(run: Run): TaskProgress {
   const { verdict, reasons = [] } = hasEnded(run) ? verdictOf(run) : {};
@@ -20,6 +27,7 @@ function progressOf(run: Run): TaskProgress {
     model: run.model.model,
     files: allChanges(run).length,
     openFlags: run.evidence.flags.filter(({ closed }) => closed === undefined).length,
+    unpassed: run.evidence.checks.filter(({ passed }) => !passed).map(checkName),
     tokens: sumTokens(Object.values(run.transcript.tokensByModel)),
   };
 }
@@ -169,6 +177,8 @@ export class Crew {
       const request = {
         ...task.request,
         cwd: projectOf(run),
+        // The batch may be read-only because its caller is.
+        read_only: run.task.readOnly || undefined,
         title: `${title}: ${task.id}`,
         request_id: requestIdOf(run, task),
         partOf: { runId: run.id, source: task.after.length > 0 ? latest : start },

@@ -8,7 +8,7 @@ import { prepare } from '../work.ts';
 import type { Batch, BatchTask } from './batch.ts';
 import { Crew } from './crew.ts';
 import { mergeTask } from './merge-task.ts';
-import { overview } from './messages.ts';
+import { doneAsAsked, overview } from './messages.ts';
 
 const COMPLETED: Ending = { state: 'completed', reason: 'completed' };
 
@@ -32,6 +32,9 @@ export async function gather(context: RunContext, batch: Batch): Promise<Ending 
     await crew.dismiss();
   }
 }
+
+const wasFoundDone = (run: Run | undefined): boolean =>
+  run?.evidence.review?.outcome === 'done' && requirementsOf(run).every(({ status }) => status === 'met');
 
 async function mergeAll(context: RunContext, batch: Batch, crew: Crew): Promise<Ending | undefined> {
   const { run } = context;
@@ -62,6 +65,13 @@ async function mergeAll(context: RunContext, batch: Batch, crew: Crew): Promise<
     run.task.requirements,
     asked.flatMap(({ requirements }) => requirements),
   );
+  // A reviewer who is given requirements judges nothing else, so a task without any would go unexamined.
+  if (run.task.review !== false && run.task.requirements.length > 0) {
+    const unexamined = merged.filter(
+      (task) => !wasFoundDone(crew.runOf(task)) && !task.request.requirements?.length,
+    );
+    run.task.requirements = together(run.task.requirements, unexamined.map(doneAsAsked));
+  }
   if (!batch.hasOwnChecks)
     run.task.checks = together(
       run.task.checks,

@@ -19,6 +19,15 @@ async function restore(context: RunContext, before: SnapshotId): Promise<void> {
   await write(context, changes.flatMap(updatesOf).map(reversed));
 }
 
+/** Takes out a task whose conflict was still open when the batch ended, so that no marker can be applied. */
+export async function withdrawConflict(context: RunContext, batch: Batch): Promise<void> {
+  for (const task of batch.tasks) {
+    if (!task.conflict || task.merged || task.error !== undefined) continue;
+    await restore(context, task.conflict.before);
+    task.conflict = undefined;
+  }
+}
+
 /** Writes what merges cleanly and what can be marked, and owes the worker a message about any conflict. */
 async function bringOver(context: RunContext, batch: Batch, task: BatchTask, result: Run): Promise<void> {
   const { run, snapshots } = context;

@@ -10,6 +10,7 @@ const ENGLISH = {
   incoming: 'The incoming changes were made for this task:',
   marked: 'has conflict markers',
   unmarked: "is as it was here; the incoming side's files are in",
+  done: (id: string) => `Task "${id}" is done as it asks`,
 };
 
 const CHINESE: typeof ENGLISH = {
@@ -18,6 +19,7 @@ const CHINESE: typeof ENGLISH = {
   incoming: '待并入的改动来自这项任务：',
   marked: '含有冲突标记',
   unmarked: '仍是本目录原有的内容；待并入一方的文件位于',
+  done: (id) => `任务“${id}”已按要求完成`,
 };
 
 const wordsFor = (tasks: BatchTask[]) =>
@@ -26,6 +28,8 @@ const describe = ({ id, request }: BatchTask) => `[${id}] ${request.message}`;
 
 export const overview = (tasks: BatchTask[]): string =>
   [wordsFor(tasks).overview, ...tasks.map(describe)].join('\n\n');
+
+export const doneAsAsked = (task: BatchTask): string => wordsFor([task]).done(task.id);
 
 export function conflictMessage(
   merged: BatchTask[],

@@ -13,7 +13,7 @@ import { isInside } from '../../shared/paths.ts';
 import { openDatabase } from '../../store/database.ts';
 import type { RunResult } from '../result.ts';
 import { allChanges, firstSnapshot, type Run } from '../run.ts';
-import { appliedSoFar, type Copy, type CopyPlace, isApplied } from './copy.ts';
+import { appliedSoFar, type Copy, type CopyPlace, isApplied, latestApplyOf } from './copy.ts';
 import { materialize } from './materialize.ts';
 import { removeTree } from './remove.ts';
 
@@ -80,14 +80,17 @@ export class Copies {
   }
 
   /** Where a run's work is now, as callers see it. */
-  describe({ id, copy: place, batch }: Run): RunResult['isolation'] {
+  describe({ id, copy: place, batch, reversal }: Run): Pick<RunResult, 'isolation' | 'reverted'> {
     const [copy] = place ? this.#select('id = ?', place.id) : [];
-    if (!copy) return undefined;
+    if (!copy) return { reverted: reversal?.extent };
     const applied = isApplied(copy, id);
     return {
-      copy: copy.removed ? null : copy.place.folder,
-      applied,
-      apply_error: applied ? undefined : batch?.applyError,
+      isolation: {
+        copy: copy.removed ? null : copy.place.folder,
+        applied,
+        apply_error: copy.applications.length > 0 ? undefined : batch?.applyError,
+      },
+      reverted: copy.applications[latestApplyOf(copy, id)]?.reversal?.extent,
     };
   }
 
@@ -160,6 +163,12 @@ export class Copies {
     if (sessionId) await killSessionProcesses(sessionId);
     await this.#snapshots.use(() => removeTree(dirname(place.root)));
     this.#snapshots.forget(place.root);
+  }
+
+  /** Removes a copy unless somebody has changed or used it since its run ended. */
+  async removeIfUntouched({ place, base, seen, usedAt }: Copy): Promise<void> {
+    const isUntouched = !seen || seen === (await this.#snapshots.take(place.folder, { rulesFrom: base }));
+    if (isUntouched && this.get(place).usedAt === usedAt) await this.remove(place);
   }
 
   /** Removes the idle copies that hold no unapplied work, and forgets removed ones after `recordLifeMs`. */

@@ -1,4 +1,5 @@
 import type { SnapshotId } from '../../evidence/types.ts';
+import type { Reversal } from '../outcome/reversal.ts';
 
 /** Where a copy is. It never changes, so each run in the copy carries it. */
 export interface CopyPlace {
@@ -18,8 +19,11 @@ interface Application {
   /** The copy's folder at that moment. */
   upTo: SnapshotId;
   at: number;
-  reverted?: boolean;
+  reversal?: Reversal;
 }
+
+/** Files that the user took back one by one are not brought again. */
+const stands = ({ reversal }: Application): boolean => reversal?.extent !== 'all';
 
 /** A copy as it is stored. The record outlives the files, so that an apply can still be reverted. */
 export interface Copy {
@@ -42,10 +46,14 @@ export interface Copy {
 
 /** The state of the copy that the user's folder already has. */
 export const appliedSoFar = ({ applications, base }: Copy): SnapshotId | undefined =>
-  applications.findLast(({ reverted }) => !reverted)?.upTo ?? base;
+  applications.findLast(stands)?.upTo ?? base;
 
 /** Names an application's write in the snapshot store. */
 export const writeOwner = ({ place }: Copy, index: number): string => `apply ${place.id} ${index}`;
 
 export const isApplied = ({ applications }: Copy, runId: string): boolean =>
-  applications.some(({ runs, reverted }) => !reverted && runs.includes(runId));
+  applications.some((application) => stands(application) && application.runs.includes(runId));
+
+/** The latest apply that brought a run's work; -1 if none did. */
+export const latestApplyOf = ({ applications }: Copy, runId: string): number =>
+  applications.findLastIndex(({ runs }) => runs.includes(runId));

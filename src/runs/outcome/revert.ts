@@ -6,9 +6,10 @@ import { SECOND } from '../../shared/duration.ts';
 import { ForemanError } from '../../shared/errors.ts';
 import { listFiles } from '../../shared/file-list.ts';
 import { existingFolder } from '../folders.ts';
-import { type Copy, writeOwner } from '../isolation/copy.ts';
-import { allChanges } from '../run.ts';
+import { type Copy, latestApplyOf, writeOwner } from '../isolation/copy.ts';
+import { allChanges, hasEnded } from '../run.ts';
 import { endedRun, idleCopy } from './ended-run.ts';
+import { type Reversal, reversalAfter } from './reversal.ts';
 import { selectPaths } from './selection.ts';
 
 // File times come from a clock that lags by up to a tick.
@@ -31,8 +32,13 @@ interface Deed {
   updates(): Update[];
   /** Paths that a person changed meanwhile, and that are not to be reverted. */
   spared: string[];
-  markReverted?(reverted: boolean): void;
+  /** The paths that a whole revert covers. */
+  paths: string[];
+  reversal: Reversal | undefined;
+  remember(reversal: Reversal | undefined): void;
 }
+
+const pathsOf = (items: { path: string }[]) => items.map(({ path }) => path);
 
 function deedInPlace(services: RunServices, { run_id, paths, person_edits }: RevertRequest): Deed {
   const run = endedRun(services, run_id);
@@ -44,12 +50,19 @@ function deedInPlace(services: RunServices, { run_id, paths, person_edits }: Rev
     folder: run.cwd,
     at: run.startedAt ?? run.createdAt,
     updates: () => changes.flatMap(updatesOf),
-    spared: run.evidence.personChanges.filter((change) => !chosen.has(change)).map(({ path }) => path),
+    spared: pathsOf(run.evidence.personChanges.filter((change) => !chosen.has(change))),
+    paths: pathsOf(run.evidence.changes.flatMap(updatesOf)),
+    reversal: run.reversal,
+    remember(reversal) {
+      // It may have been resumed meanwhile.
+      const latest = services.runs.get(run.id);
+      if (hasEnded(latest)) services.store.save({ ...latest, reversal });
+    },
   };
 }
 
 function deedOfApply({ snapshots, copies }: RunServices, { run_id, paths }: RevertRequest, copy: Copy): Deed {
-  const index = copy.applications.findLastIndex(({ runs }) => runs.includes(run_id));
+  const index = latestApplyOf(copy, run_id);
   const application = copy.applications[index];
   if (!application) {
     throw new ForemanError(
@@ -58,18 +71,18 @@ function deedOfApply({ snapshots, copies }: RunServices, { run_id, paths }: Reve
     );
   }
   const owner = writeOwner(copy, index);
+  const applied = lastWrite(snapshots.objects, owner);
+  if (!applied) throw contentsGone();
   return {
     owner: `revert ${owner}`,
     folder: copy.place.project,
     at: application.at,
-    updates() {
-      const updates = lastWrite(snapshots.objects, owner);
-      if (!updates) throw contentsGone();
-      return paths?.length ? selectPaths(updates, paths, copy.place.project) : updates;
-    },
+    updates: () => (paths?.length ? selectPaths(applied, paths, copy.place.project) : applied),
     spared: [],
-    markReverted: (reverted) =>
-      copies.update(copy.place, ({ applications }) => (applications[index] = { ...application, reverted })),
+    paths: pathsOf(applied),
+    reversal: application.reversal,
+    remember: (reversal) =>
+      copies.update(copy.place, ({ applications }) => (applications[index] = { ...application, reversal })),
   };
 }
 
@@ -100,16 +113,17 @@ export function revertRun(request: RevertRequest, services: RunServices) {
         `Nothing was changed, because of ${listFiles(obstacles)}. Name the paths to restore, or restore all the others with --skip-changed (skip_changed).`,
       );
     }
-    const skipped = new Set(obstacles.map(({ path }) => path));
+    const skipped = new Set(pathsOf(obstacles));
+    const updates = wanted.filter(({ path }) => !skipped.has(path));
     const written = await snapshots.use((objects) =>
       writeAll(objects, {
         owner: undo ? `undo ${deed.owner}` : deed.owner,
         folder,
-        updates: wanted.filter(({ path }) => !skipped.has(path)),
+        updates,
         keepFoldersFrom: undo ? 0 : deed.at - CLOCK_SLACK_MS,
       }),
     );
-    deed.markReverted?.(!undo);
+    deed.remember(reversalAfter(deed.reversal, pathsOf(updates), deed.paths, undo));
     return {
       run_id,
       undo,

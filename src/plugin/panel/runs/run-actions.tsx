@@ -1,4 +1,3 @@
-import { useState } from 'react';
 import type { RunResult } from '../../../runs/result.ts';
 import { call, live } from '../api.ts';
 import { useWords } from '../language.ts';
@@ -17,21 +16,16 @@ function OpenSession({ run: { backend, session_id } }: { run: RunResult }) {
 
 export function RunActions({ run, reload }: { run: RunResult; reload: () => void }) {
   const { actions, questions, run: words } = useWords();
-  const [isReverted, setReverted] = useState(false);
-  const { run_id, isolation } = run;
+  const { run_id, isolation, reverted } = run;
+  const isReverted = reverted === 'all';
   const hasEnded = run.ended_at !== null;
   const hasChanges = hasEnded && filesOf(run.evidence.changes).length > 0;
   // A batch applies its tasks' work itself.
   const isOwnWork = hasEnded && run.batch_run === undefined;
   const awaitsApply = isOwnWork && !!isolation?.copy && !isolation.applied;
-  const revert = async (undo: boolean): Promise<void> => {
-    await call('dsh_revert', { run_id, undo });
-    setReverted(!undo);
-    reload();
-  };
   const whereabouts =
     isolation && (isolation.applied ? 'applied' : isolation.copy ? 'unapplied' : 'discarded');
-  const note = isReverted ? 'reverted' : isOwnWork && whereabouts;
+  const note = isReverted ? 'reverted' : reverted ? 'partlyReverted' : isOwnWork && whereabouts;
   return (
     <div className="dshf-actions">
       <OpenSession run={run} />
@@ -58,7 +52,7 @@ export function RunActions({ run, reload }: { run: RunResult; reload: () => void
         <Action
           label={isReverted ? actions.undo : actions.revert}
           question={isReverted ? undefined : questions.revert}
-          run={() => revert(isReverted)}
+          run={() => call('dsh_revert', { run_id, undo: isReverted }).then(reload)}
         />
       )}
       <span className="dshf-facts" role="status">

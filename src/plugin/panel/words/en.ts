@@ -106,6 +106,7 @@ export const en = {
       applied: 'Applied to your folder.',
       discarded: 'Its copy is gone, and this work is not in your folder.',
       reverted: 'Reverted.',
+      partlyReverted: 'Partly reverted.',
     },
   },
   status: {

@@ -106,6 +106,7 @@ export const zh: Words = {
       applied: '已应用到你的文件夹。',
       discarded: '副本已删除，这些改动不在你的文件夹里。',
       reverted: '已撤销。',
+      partlyReverted: '已撤销一部分。',
     },
   },
   status: {
