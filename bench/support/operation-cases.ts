@@ -5,7 +5,6 @@ import { say, shell, stall } from '../../test/support/scripted-model.ts';
 
 export async function operationCases(world, { tool }, cwd) {
   world.model.on('Edit it', shell('echo more >> notes.txt'));
-  world.model.on('Ask me', ask({ id: 'q', question: 'Which?' }));
   const text = async (name, input) => (await tool(name, input)).text;
   const first = await world.json(['run', 'Edit it', '--no-review'], { cwd });
   const { session_id, run_id: ended } = first;
@@ -48,7 +47,10 @@ export async function operationCases(world, { tool }, cwd) {
     { name: 'dsh_cancel', prepare: stalled, call: onRun('cancel') },
     {
       name: 'dsh_answer',
-      prepare: () => send('Ask me'),
+      prepare() {
+        world.model.on('Ask me', ask({ id: 'q', question: 'Which?' }));
+        return send('Ask me');
+      },
       call: (run_id) => [
         { run_id, answers: [{ text: 'This' }], wait: true },
         ['answer', run_id, 'This', '--wait'],
