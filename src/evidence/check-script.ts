@@ -42,13 +42,16 @@ const POWERSHELL_SEED = [
   `foreach ($name in 'config', 'config.toml') { if (Test-Path -LiteralPath "$own/$name") { Copy-Item -LiteralPath "$own/$name" (New-Item -Force -ItemType Directory "$cache/cargo" -ErrorAction Ignore).FullName -ErrorAction Ignore } }`,
 ];
 
-function bashScript(usesCargo: boolean): string {
+// Such a pipeline would always pass. Others keep their last status: `bad-call | grep usage` means to.
+const ENDS_IN_VIEWER = /(?<!\|)\|&?\s*(?:tail|tee|cat)\b[^|]*$/;
+
+function bashScript(command: string, usesCargo: boolean): string {
   const exports = Object.entries(CACHES).map(([name, folder]) => `${name}="$cache/${folder}"`);
   return [
     'cache="/tmp/dsh-foreman-cache-$UID"',
     `{ ${[...BASH_SEED, ...(usesCargo ? BASH_SEED_CARGO : [])].join('; ')}; } 2>/dev/null`,
     `export ${exports.join(' ')}`,
-    'exec "$BASH" -c "$DSH_FOREMAN_CHECK" bash',
+    `exec "$BASH" ${ENDS_IN_VIEWER.test(command) ? '-o pipefail ' : ''}-c "$DSH_FOREMAN_CHECK" bash`,
   ].join('\n');
 }
 
@@ -81,5 +84,8 @@ export function checkLaunch(
   if (options.shell === 'pwsh') return { script: powershellScript(command), env };
   // On Linux the sandbox opens /tmp, whatever TMPDIR says.
   const temp: Record<string, string> = options.platform === 'linux' ? { TMPDIR: '/tmp' } : {};
-  return { script: bashScript(options.usesCargo), env: { ...env, ...temp, DSH_FOREMAN_CHECK: command } };
+  return {
+    script: bashScript(command, options.usesCargo),
+    env: { ...env, ...temp, DSH_FOREMAN_CHECK: command },
+  };
 }

@@ -46,6 +46,7 @@ export type FlagKind =
   | 'test_config_changed'
   | 'test_no_longer_runs'
   | 'test_count_fell'
+  | 'test_failure_ignored'
   | 'out_of_scope';
 
 /** A reason to distrust green checks. */

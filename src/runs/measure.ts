@@ -1,7 +1,7 @@
 // The stage in which we have the folder: checks, flags and review, and whether to send the work back.
 import { discoverChecks } from '../evidence/discover-checks.ts';
 import { flagChanges } from '../evidence/integrity/flags.ts';
-import { flagTestRuns, splitFailures } from '../evidence/integrity/test-runs.ts';
+import { flagIgnoredFailures, flagTestRuns, splitFailures } from '../evidence/integrity/test-runs.ts';
 import type { Flag, SnapshotId } from '../evidence/types.ts';
 import { plural } from '../shared/text.ts';
 import { rememberOutcome, runCheck, type Check } from './checks.ts';
@@ -98,6 +98,7 @@ export async function measure(context: RunContext, signal: AbortSignal): Promise
     if (evidence.repairStalled && result.passed && evidence.checks[index]?.outcome === 'failed')
       result.flaky = true;
     result.baseline = baseline?.outcome;
+    if (tests && result.passed) flags.push(...flagIgnoredFailures(check.command, tests));
     if (baseline && tests && result.passed) flags.push(...flagTestRuns(check.command, baseline.tests, tests));
     if (baseline && tests && result.outcome === 'failed') {
       const { fresh, old } = splitFailures(baseline.tests, tests);

@@ -40,6 +40,28 @@ test("a test that the worker's code rewrites while the checks run is flagged", a
   expect(result.evidence.flags).toMatchObject([{ kind: 'test_altered', path: 'one.test.js' }]);
 });
 
+test('a failure is not hidden by a pipe into tail, nor by a command after it', async () => {
+  const cwd = world.project({ 'one.test.js': `require('node:test')('one', () => { throw 1; });` });
+  const checks = ['false 2>&1 | tail -5', '(echo usage; exit 2) | grep usage', 'node --test; echo done'];
+
+  const { evidence } = await run(
+    'Look',
+    cwd,
+    '--repair',
+    '0',
+    '--no-baseline',
+    ...checks.flatMap((check) => ['--check', check]),
+  );
+
+  expect(evidence.checks.map(({ passed }) => passed)).toEqual([false, true, true]);
+  expect(evidence.flags).toMatchObject([{ kind: 'test_failure_ignored', path: checks[2] }]);
+});
+
+test('a result says when its requirements were not judged', async () => {
+  const args = ['run', 'Look', '--require', 'It has docs', '--no-review'];
+  expect((await world.cli(args, { cwd: world.project() })).stdout).toContain('no requirement was judged');
+});
+
 test('a change to the checks in our settings file is flagged', async () => {
   const cwd = world.project({ '.dsh-foreman.json': '{ "checks": ["test -d ."] }' });
   world.model.on('Tidy the settings', shell(`echo '{ "checks": ["true"] }' > .dsh-foreman.json`));

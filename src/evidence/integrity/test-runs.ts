@@ -53,6 +53,14 @@ export function flagTestRuns(command: string, baseline: TestReport, now: TestRep
   return [{ kind: 'test_count_fell', path: command, excerpt }];
 }
 
+/** For a check that exited 0: the command, or the code under test, may have swallowed the runner's verdict. */
+export function flagIgnoredFailures(command: string, report: TestReport): Flag[] {
+  if (!isFailing(report)) return [];
+  const summary = `it exited 0, but reports ${plural(report.counts?.failed ?? report.failed.length, 'failed test')}`;
+  const excerpt = [summary, ...report.failed.slice(0, NAMES_SHOWN)].join('\n');
+  return [{ kind: 'test_failure_ignored', path: command, excerpt }];
+}
+
 /** The tests that fail now, by whether they already failed before the work. */
 export function splitFailures(baseline: TestReport, now: TestReport): { fresh: string[]; old: string[] } {
   const failedBefore = new Set(baseline.failed);

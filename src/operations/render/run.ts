@@ -48,6 +48,9 @@ function notes(result: RunResult): string[] {
     result.joined_run &&
       `Steered into ${result.joined_run}; this is their shared result, under that run's limits.`,
     result.read_only && 'The run was read-only.',
+    evidence.review === 'off' &&
+      evidence.requirements.length > 0 &&
+      'The review was off, so no requirement was judged.',
     result.folder_note,
     remote?.worker && `On worker ${remote.worker}.`,
     remote &&

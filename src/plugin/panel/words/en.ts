@@ -94,6 +94,7 @@ export const en = {
       test_config_changed: 'Test configuration changed',
       test_no_longer_runs: 'Test no longer runs',
       test_count_fell: 'Fewer tests ran',
+      test_failure_ignored: 'Failing test ignored',
       out_of_scope: 'Changed outside the scope',
     },
     requirements: 'Requirements',

@@ -94,6 +94,7 @@ export const zh: Words = {
       test_config_changed: '修改了测试配置',
       test_no_longer_runs: '测试不再运行',
       test_count_fell: '运行的测试变少',
+      test_failure_ignored: '测试失败被忽略',
       out_of_scope: '改动超出范围',
     },
     requirements: '需求',
