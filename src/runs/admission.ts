@@ -187,6 +187,26 @@ async function assertSandbox({ host, session }: Place): Promise<void> {
   );
 }
 
+/** A token's folders bound it only as long as the sandbox does. */
+async function assertConfined(
+  { host, session }: Place,
+  { folders }: Caller,
+  { store }: RunResources,
+): Promise<void> {
+  if (!folders) return;
+  const sessionId = session?.session_id;
+  // A read-only run hides the session's own setting until it ends.
+  const hidden = sessionId === undefined ? undefined : store.lastStartedIn(sessionId)?.accessBefore;
+  const { preset } = hidden ?? (await host.call('getAccess', { sessionId }));
+  if (preset !== 'danger-full-access') return;
+  throw new ForemanError(
+    'refused',
+    session
+      ? `Session ${sessionId} has full access, which reaches beyond this token's folders. Use a new session.`
+      : "Harness gives new sessions full access, which reaches beyond this token's folders. Its owner can change that default.",
+  );
+}
+
 /** A session in a copy cannot be listed under the project's workspace, so its title names the project. */
 const titleInCopy = ({ title, message }: SendRequest, project: string) =>
   `${basename(project)} · ${title ?? clip(oneLine(message.slice(0, 1000)), 60)}`;
@@ -235,6 +255,7 @@ export async function admit(request: Submission, caller: Caller, resources: RunR
       host.call('catalog', {}),
       settleMode(request, placed),
       assertSandbox(placed),
+      assertConfined(placed, caller, resources),
     ]);
     const current = session?.model ?? catalog.default;
     const model = chooseModel(

@@ -228,6 +228,22 @@ describe('delegation', () => {
     expect(await tool('dsh_wait', { run_id: runIdIn(sent) })).toContain('made.txt');
     expect(existsSync(join(granted, 'made.txt'))).toBe(true);
   });
+
+  test('is refused where Harness would run it with no sandbox', async () => {
+    const cwd = world.project();
+    const bearer = await createToken('bounded', '--folder', cwd);
+    const env = { DSH_PERMISSION_MODE: 'danger-full-access' };
+    const { session_id } = await world.json(['run', 'trusted'], { cwd, env });
+    const { tool } = await connectHttp(world, (await serve([], env)).origin, bearer);
+    const message = 'unbounded';
+    for (const [name, input] of [
+      ['dsh_send', { message }],
+      ['dsh_send', { message, session_id }],
+      ['dsh_batch', { tasks: [{ id: 'a', message }] }],
+    ])
+      expect(await tool(name, input)).toContain('full access');
+    expect(world.model.requestsWith(message)).toEqual([]);
+  });
 });
 
 // The suite's other scenarios call tools, prompts and resources of its own example server.
