@@ -9,10 +9,24 @@ const args = process.argv.slice(2);
 
 if (!isSupportedNode(process.versions.node)) {
   const error = `dsh-foreman needs Node 22.19 or 24 and later, and this is ${process.version}: get it from nodejs.org.`;
-  if (args.includes('--json'))
-    console.log(JSON.stringify({ ok: false, exit_code: 2, reason: 'invalid_input', error }));
+  // For `doctor` an old Node is a finding and not bad usage, and agents read it from dshx's keys.
+  const failure =
+    args.find((arg) => !arg.startsWith('-')) === 'doctor'
+      ? {
+          exit_code: 1,
+          node_version: process.versions.node,
+          node_supported: false,
+          dsh_available: false,
+          dsh_version: null,
+          dsh_bin: null,
+          api_key_present: Boolean(process.env.DEEPSEEK_API_KEY),
+          base_url_present: Boolean(process.env.DEEPSEEK_BASE_URL),
+          cwd: process.cwd(),
+        }
+      : { exit_code: 2, reason: 'invalid_input' };
+  if (args.includes('--json')) console.log(JSON.stringify({ ok: false, ...failure, error }));
   else console.error(error);
-  process.exitCode = 2;
+  process.exitCode = failure.exit_code;
 } else {
   // Not Node's default place: that is the temp folder, where a worker could plant code for us to load.
   const cache = join(foremanHome(), 'compiled');

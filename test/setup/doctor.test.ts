@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/scratch.ts';
 import { httpError } from '../support/scripted-model.ts';
+import { cliPath } from '../support/world.ts';
 import { freshWorld, readJson } from './support.ts';
 
 const problemsIn = ({ findings }) =>
@@ -93,4 +94,26 @@ test.runIf(process.platform === 'linux')('a Linux without bubblewrap is told to 
   const world = await freshWorld();
   const { sandbox } = problemsIn(await world.json(['doctor'], { env: { PATH: world.project() } }));
   expect(sandbox).toMatchObject({ status: 'missing', fix: expect.stringContaining('bubblewrap') });
+});
+
+test("on an old Node, doctor says so in dshx's keys, and other commands are refused", async () => {
+  const world = await freshWorld();
+  const asOld = 'data:text/javascript,Object.defineProperty(process.versions,"node",{value:"20.11.0"})';
+  const json = async (...args) =>
+    JSON.parse((await world.exec(process.execPath, ['--import', asOld, cliPath, ...args, '--json'])).stdout);
+  expect(await json('doctor')).toMatchObject({
+    exit_code: 1,
+    node_version: '20.11.0',
+    node_supported: false,
+    api_key_present: true,
+  });
+  expect(await json('run', 'doctor')).toMatchObject({ exit_code: 2, reason: 'invalid_input' });
+});
+
+test("a client's plugin with no app to start is pointed out", async () => {
+  const world = await freshWorld({ DSH_BIN: 'missing' });
+  writeFiles(world.home, { '.claude/settings.json': '{"enabledPlugins":{"dsh-foreman@dsh-foreman":true}}' });
+  expect((await world.cli(['doctor'])).stdout).toMatch(
+    /no app for it to start\.\n.*setup --client claude-code/,
+  );
 });

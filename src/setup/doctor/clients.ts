@@ -9,7 +9,7 @@ import { readWith } from '../config/file.ts';
 import { hasProviderBlock } from '../config/provider-block.ts';
 import { entryFor, launchIn, SERVER_NAME } from '../entry.ts';
 import { handshake } from '../handshake.ts';
-import { appAt } from '../installed.ts';
+import { appAt, installedApp } from '../installed.ts';
 import { bundlesOf, inProfile, windowProfiles } from '../profiles.ts';
 import { providerKey, readProvider } from '../provider.ts';
 import { PACKAGE } from '../steps/plugin.ts';
@@ -17,17 +17,19 @@ import { predecessorSteps } from '../steps/predecessors.ts';
 import { missing, ok, warn, type DoctorContext } from './findings.ts';
 
 async function checkClient(
-  { machine, call, command }: DoctorContext,
+  { machine, home, call, command }: DoctorContext,
   client: Client,
   file: string,
 ): Promise<Finding> {
   const id = `client:${client.id}`;
   const setUp = command('setup', '--client', client.id, '--yes');
   const entry = serversIn(file, client)[SERVER_NAME];
-  if (entry === undefined)
-    return hasOurPlugin(machine, client)
+  if (entry === undefined) {
+    if (!hasOurPlugin(machine, client)) return warn(id, `${client.name} is not set up.`, setUp);
+    return installedApp(home)
       ? ok(id, `${client.name} has the dsh-foreman plugin`)
-      : warn(id, `${client.name} is not set up.`, setUp);
+      : warn(id, `${client.name} has the dsh-foreman plugin, but ${home} has no app for it to start.`, setUp);
+  }
 
   const started = launchIn(entry);
   const answer = await handshake(
