@@ -90,6 +90,7 @@ export function declareInput(cli: CliCommand, operation: Operation, command: Com
       cli.addOption(undo).on(`option:no-${event}`, () => (input[name] = false));
     }
   }
+  for (const flags of command.ignores ?? []) cli.addOption(new Option(flags).hideHelp());
   if (command.stdin) cli.option('--stdin', `Read the ${command.stdin} from standard input`);
 
   return async () => {

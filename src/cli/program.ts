@@ -76,13 +76,25 @@ export function buildProgram(operations: Operation[], isWanted: (command: Comman
   return program;
 }
 
+/** dsh-ai-bridge's scripts take options before their command too, as in `doubao --target work state`. */
+async function withCommandFirst(words: string[]): Promise<string[]> {
+  const [group = '', next = ''] = words;
+  if (!Object.hasOwn(GROUPS, group) || !next.startsWith('-')) return words;
+  const { operations } = await import('../operations/index.ts');
+  const names = new Set(commandsOf(operations).map(({ command }) => command.name));
+  const at = words.findIndex((word) => names.has(`${group} ${word}`));
+  return at < 0 ? words : [group, ...words.slice(at, at + 1), ...words.slice(1).toSpliced(at - 1, 1)];
+}
+
 export async function main(args: string[]): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on('error', () => process.exit());
   const options = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
   const json = options.includes('--json');
   // `--json` may come before the command too.
-  const words = args[0] === '--json' ? [...options.slice(1), '--json', ...args.slice(options.length)] : args;
+  const words = await withCommandFirst(
+    args[0] === '--json' ? [...options.slice(1), '--json', ...args.slice(options.length)] : args,
+  );
   const named = `${words
     .filter((word) => word !== 'help')
     .slice(0, 3)

@@ -42,6 +42,8 @@ export interface Command<Schema extends z.ZodObject = z.ZodObject> {
   arguments?: string[];
   /** Other spellings, by field: `{ checks: '--check <command>' }`. False leaves the field out. */
   flags?: { [Field in keyof z.input<Schema>]?: string | false };
+  /** A predecessor's options that have nothing to do here, such as `--interval <ms>`. Scripts may still pass them. */
+  ignores?: string[];
   /** Every word after the name is an argument, even one that looks like an option of ours. */
   passThrough?: boolean;
   /** Values that this command always passes. */

@@ -92,7 +92,13 @@ export const statusPush = operation({
   }),
   effect: 'changes',
   repeatable: true,
-  commands: [{ name: 'task push', flags: { session_id: '--session <id>' } }],
+  commands: [
+    {
+      name: 'task push',
+      flags: { session_id: '--session <id>' },
+      ignores: ['--interval <ms>', '--dsh <path>'],
+    },
+  ],
   handle: async (request, context) =>
     (await import('../queue/push.ts')).pushReports(await queueOf(context), request, context),
   render: ({ session_id, pushed }) =>

@@ -25,6 +25,12 @@ test('state reads the mode, model and context ring without a click', async () =>
   expect(await app.observe()).toMatchObject({ clicks: 0, keys: [] });
 });
 
+test("options may come before the command, and the preflight's are taken by a command that has none", async () => {
+  expect(
+    await json('--match', 'doubao-chat', '--force', 'state', '--no-preflight', '--mode=chat'),
+  ).toMatchObject({ mode: 'work' });
+});
+
 test('doctor tells ready, chat mode, a half-loaded page, a missing page and a closed app apart', async () => {
   expect((await doubao('doctor')).exitCode).toBe(0);
   await app.reset({ mode: '对话' });

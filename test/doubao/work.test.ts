@@ -66,6 +66,18 @@ test('the acceptance passes only when the result carries its marker', async () =
   expect((await doubao(['work-accept', '--timeout', '100'])).exitCode).toBe(2);
 });
 
+test("the predecessor's options still work, and --preflight-only publishes nothing", async () => {
+  const published = async () => (await world.json(['task', 'list'])).tasks.length;
+  const before = await published();
+  const args = ['work-accept', '--preflight-only', '--interval=500', '--home', '~/.dsh'];
+  expect(await doubao(args)).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('rmcp') });
+  expect((await doubao(args, { env: { DSH_MCP_TOKEN: 'wrong' } })).exitCode).toBe(3);
+  expect(await published()).toBe(before);
+  expect(
+    (await world.cli(['task', 'push', '--dry-run', '--interval', '3000', '--dsh', 'dsh'])).exitCode,
+  ).toBe(0);
+});
+
 test('bad usage exits 1, since 2 means a timeout', async () => {
   expect(await doubao(['work-dispatch', ' '])).toMatchObject({
     exitCode: 1,

@@ -69,6 +69,9 @@ const connectorFields = {
   token: nonBlank(1000).optional().describe("The connector's token; better set DSH_MCP_TOKEN"),
 };
 
+// The queue is in our own home, and a wait on it follows events.
+const ignores = ['--home <folder>', '--interval <ms>'];
+
 const pullFields = {
   timeout: duration('ms')
     .prefault(10 * MINUTE)
@@ -106,7 +109,7 @@ export const doubaoWorkCheck = doubaoOperation({
   description: "Check that Doubao Work's connector is wired to the queue.",
   input: z.strictObject(connectorFields),
   effect: 'changes',
-  commands: [{ name: 'doubao work-check' }],
+  commands: [{ name: 'doubao work-check', ignores }],
   handle: wiring,
   render: (result) =>
     [
@@ -125,7 +128,7 @@ export const doubaoWorkDispatch = doubaoOperation({
     ...pullFields,
   }),
   effect: 'changes',
-  commands: [{ name: 'doubao work-dispatch', arguments: ['[task...]'], stdin: 'task' }],
+  commands: [{ name: 'doubao work-dispatch', arguments: ['[task...]'], stdin: 'task', ignores }],
   handle: async (input, context) =>
     (await refuseUnwired(input, context)) ??
     (await work()).dispatchByPull(await queueOf(context), { ...input, ...context }),
@@ -137,17 +140,27 @@ export const doubaoWorkAccept = doubaoOperation({
   description: 'Prove that Doubao Work can claim and complete a task.',
   input: z.strictObject({
     task: task.optional().describe('A task in place of the trivial one'),
+    preflight_only: z.boolean().optional().describe('Only check the wiring, and publish nothing'),
     ...pullFields,
   }),
   effect: 'changes',
-  commands: [{ name: 'doubao work-accept' }],
-  handle: async (input, context) =>
-    (await refuseUnwired(input, context)) ??
-    (await work()).accept(await queueOf(context), { ...input, ...context, source: 'doubao-work-accept' }),
-  ...unlessRefused<Delivery & { reports: number }>(
+  commands: [{ name: 'doubao work-accept', ignores }],
+  async handle(input, context) {
+    if (input.preflight_only) return wiring(input, context);
+    return (
+      (await refuseUnwired(input, context)) ??
+      (await work()).accept(await queueOf(context), { ...input, ...context, source: 'doubao-work-accept' })
+    );
+  },
+  ...unlessRefused<Wiring | (Delivery & { reports: number })>(
     (result) =>
-      renderDelivery(`${result.ok ? 'ACCEPTED' : 'NOT ACCEPTED'}; status reports: ${result.reports}`, result),
-    exitOfDelivery,
+      'notes' in result
+        ? renderReadiness(result)
+        : renderDelivery(
+            `${result.ok ? 'ACCEPTED' : 'NOT ACCEPTED'}; status reports: ${result.reports}`,
+            result,
+          ),
+    (result) => ('notes' in result ? exitOfReadiness(result) : exitOfDelivery(result)),
   ),
 });
 

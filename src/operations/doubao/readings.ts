@@ -16,13 +16,15 @@ import { assumedMode, doubaoOperation, gateOf, targetFields } from './fields.ts'
 
 const readings = () => import('../../doubao/readings.ts');
 const input = z.strictObject(targetFields);
+const PREFLIGHT_SWITCHES = ['--no-preflight', '--force'];
+const ignores = [...PREFLIGHT_SWITCHES, '--mode <mode>'];
 
 export const doubaoDoctor = doubaoOperation({
   name: 'doubao_doctor',
   description: 'Check that Doubao can take a task.',
   input: z.strictObject({ ...targetFields, mode: assumedMode }),
   effect: 'changes',
-  commands: [{ name: 'doubao doctor' }],
+  commands: [{ name: 'doubao doctor', ignores: PREFLIGHT_SWITCHES }],
   async handle(choice, context) {
     const { preflight } = await import('../../doubao/preflight.ts');
     const readiness = await preflight(gateOf(choice, context));
@@ -37,7 +39,7 @@ export const doubaoState = doubaoOperation({
   description: "Show Doubao's mode and model, clicking nothing.",
   input,
   effect: 'changes',
-  commands: [{ name: 'doubao state' }],
+  commands: [{ name: 'doubao state', ignores }],
   handle: async (choice, { caller }) => (await readings()).state(resolveTarget(choice, caller.env)),
   render: renderState,
 });
@@ -47,7 +49,7 @@ export const doubaoMode = doubaoOperation({
   description: 'Switch Doubao to work mode or chat mode.',
   input: z.strictObject({ mode: z.enum(['work', 'chat']), ...targetFields }),
   effect: 'changes',
-  commands: [{ name: 'doubao mode', arguments: ['<mode>'] }],
+  commands: [{ name: 'doubao mode', arguments: ['<mode>'], ignores }],
   handle: async ({ mode, ...choice }, { caller }) =>
     (await readings()).mode(resolveTarget(choice, caller.env), mode),
   ...ifRead<ModeSwitch>(
@@ -60,7 +62,7 @@ export const doubaoModels = doubaoOperation({
   description: "List the models in Doubao's menu.",
   input,
   effect: 'changes',
-  commands: [{ name: 'doubao models' }],
+  commands: [{ name: 'doubao models', ignores }],
   handle: async (choice, { caller }) => (await readings()).models(resolveTarget(choice, caller.env)),
   ...ifRead(renderModels),
 });
@@ -70,7 +72,7 @@ export const doubaoQuota = doubaoOperation({
   description: "Read Doubao's 5-hour and 7-day quota.",
   input,
   effect: 'changes',
-  commands: [{ name: 'doubao quota' }],
+  commands: [{ name: 'doubao quota', ignores }],
   async handle(choice, { caller, report }) {
     const trace = caller.env.DOUBAO_QUOTA_DEBUG === '1' ? report : undefined;
     return (await readings()).quota(resolveTarget(choice, caller.env), trace);
@@ -83,7 +85,10 @@ export const doubaoUsage = doubaoOperation({
   description: "Read how full the open conversation's context is.",
   input,
   effect: 'changes',
-  commands: [{ name: 'doubao usage' }, { name: 'doubao context-window' }],
+  commands: [
+    { name: 'doubao usage', ignores },
+    { name: 'doubao context-window', ignores },
+  ],
   handle: async (choice, { caller }) => (await readings()).contextUsage(resolveTarget(choice, caller.env)),
   ...ifRead(renderContext),
 });
@@ -93,7 +98,7 @@ export const doubaoAccount = doubaoOperation({
   description: "Read the plan and figures in Doubao's account menu.",
   input,
   effect: 'changes',
-  commands: [{ name: 'doubao account' }],
+  commands: [{ name: 'doubao account', ignores }],
   handle: async (choice, { caller }) => (await readings()).account(resolveTarget(choice, caller.env)),
   ...ifRead(renderAccount),
 });
