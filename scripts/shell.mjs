@@ -27,6 +27,12 @@ export function ensurePackages(folder, ...flags) {
     .update(readFileSync(join(folder, 'package-lock.json')))
     .digest('hex');
   if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return;
-  run('npm', ['ci', '--include=dev', ...flags], { cwd: folder, shell: process.platform === 'win32' });
+  // An outer `npm install -g` or `npm pack --dry-run` passes its flags down, and `npm pack` owns stdout.
+  const local = ['--include=dev', '--global=false', '--location=project', '--dry-run=false'];
+  run('npm', ['ci', ...local, ...flags], {
+    cwd: folder,
+    shell: process.platform === 'win32',
+    stdio: ['ignore', 2, 2],
+  });
   writeFileSync(stampFile, stamp);
 }

@@ -6,7 +6,7 @@ import { ensurePackages, fail, root, run, toolsDir } from './shell.mjs';
 const [task, ...args] = process.argv.slice(2);
 const tool = (path, ...toolArgs) => run(process.execPath, [join(root, 'node_modules', path), ...toolArgs]);
 const script = (path, ...scriptArgs) => run(process.execPath, [join(root, path), ...scriptArgs]);
-const build = () => tool('tsdown/dist/run.mjs');
+const build = () => tool('tsdown/dist/run.mjs', '--log-level', 'warn');
 
 function check() {
   tool('oxfmt/bin/oxfmt', '--check');

@@ -4,6 +4,7 @@ import { RequestError, type ContentBlock, type SessionUpdate, type ToolKind } fr
 import type { SessionEvent } from '../harness/host.ts';
 import type { ShownQuestion } from '../runs/questions.ts';
 import { clip, oneLine } from '../shared/text.ts';
+import { argumentsOf, describeCall } from '../shared/tool-call.ts';
 
 const TOOL_KINDS: Record<string, ToolKind> = {
   read: 'read',
@@ -40,25 +41,13 @@ export const chunk = (
   content: { type: 'text', text },
 });
 
-function argumentsOf(input: string): Record<string, unknown> {
-  try {
-    return { ...JSON.parse(input) };
-  } catch {
-    // A long input arrives cut short. Its first strings still say what it is about.
-    return Object.fromEntries(
-      [...input.matchAll(/"(\w+)": ?"([^"\\]*)"/g)].map(([, key, value]) => [key, value]),
-    );
-  }
-}
-
 function toolCall(toolCallId: string, name: string, input: string, cwd: string): SessionUpdate {
   const rawInput = argumentsOf(input);
-  const { file_path: path, command, pattern, url, description } = rawInput;
-  const subject = [path, command, pattern, url, description].find((value) => typeof value === 'string') ?? '';
+  const path = rawInput.file_path;
   return {
     sessionUpdate: 'tool_call',
     toolCallId,
-    title: clip(oneLine(`${name} ${subject}`), 200),
+    title: clip(oneLine(describeCall(name, rawInput)), 200),
     kind: TOOL_KINDS[name] ?? 'other',
     status: 'in_progress',
     rawInput,

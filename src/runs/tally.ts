@@ -1,5 +1,6 @@
 import type { LogEvent } from '../harness/host.ts';
 import { clip, oneLine } from '../shared/text.ts';
+import { argumentsOf, describeCall } from '../shared/tool-call.ts';
 import { sumTokens, type RecentEvent, type Transcript } from './run.ts';
 
 const RECENT_EVENTS = 50;
@@ -109,7 +110,7 @@ export class Tally {
         transcript.toolCalls = (transcript.toolCalls ?? 0) + 1;
         const since = HARMLESS_TOOLS.has(event.name) ? Infinity : event.time;
         this.#callsOf(event.agentId).set(event.callId, { since, input: event.input });
-        return { type: 'tool_call', text: `${event.name} ${event.input}` };
+        return { type: 'tool_call', text: describeCall(event.name, argumentsOf(event.input)) };
       }
       case 'tool_result': {
         const calls = this.#callsOf(event.agentId);
