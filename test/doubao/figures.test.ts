@@ -5,9 +5,9 @@ import { usualLocations } from '../../src/doubao/app.ts';
 import { parseQuotaPage, ringPercent } from '../../src/doubao/figures.ts';
 import { resolveTarget } from '../../src/doubao/target.ts';
 
-test('a quota window shows its own figure or none, whichever figures have loaded', () => {
+test('a quota window shows its own figure or none, whichever figures have loaded', async () => {
   const figure = fc.option(fc.integer({ min: 0, max: 100 }));
-  fc.assert(
+  await fc.assert(
     fc.property(figure, figure, fc.constantFrom('\n', '\r\n', '\n \n'), (session, week, lineEnd) => {
       const used = (percent) => `已用 ${percent ?? '--'}%`;
       const page = ['当前时段', used(session), '近 7 天', used(week), '额度重置', '3 次'].join(lineEnd);

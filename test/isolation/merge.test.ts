@@ -158,11 +158,11 @@ test('a write that a crash cut short is rolled back', async () => {
   expect(await p.store.take(p.folder)).toBe(untouched);
 });
 
-test('a merge with one side unchanged, or both alike, gives the other side byte for byte', () => {
+test('a merge with one side unchanged, or both alike, gives the other side byte for byte', async () => {
   const text = fc
     .array(fc.constantFrom('a\n', 'b\r\n', '\xd6\xd0\n', 'c'))
     .map((lines) => Buffer.from(lines.join(''), 'latin1'));
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (base, side) => {
       for (const [ours, theirs] of [
         [base, side],

@@ -119,8 +119,8 @@ const essence = ({ servers = {}, ...rest }) =>
   JSON.stringify([servers, rest], (_, value) => (typeof value === 'bigint' ? `${value}n` : value));
 
 describe.each(Object.entries(FORMATS))('%s', (name, { texts, add, remove, read }) => {
-  test('adding our part and taking it out keeps every value, comment and line end', () => {
-    fc.assert(
+  test('adding our part and taking it out keeps every value, comment and line end', async () => {
+    await fc.assert(
       fc.property(asSaved(texts), (text) => {
         const added = add(text);
         expect(added).not.toBe(text);
@@ -135,10 +135,10 @@ describe.each(Object.entries(FORMATS))('%s', (name, { texts, add, remove, read }
     );
   });
 
-  test('setup then uninstall restores the file byte for byte', () => {
+  test('setup then uninstall restores the file byte for byte', async () => {
     const [home, file] = [join(scratch, name), join(scratch, `config.${name}`)];
     const edit = { id: 'entry', file, add, remove };
-    fc.assert(
+    await fc.assert(
       fc.property(asSaved(texts), fc.constantFrom('', '\uFEFF'), (text, mark) => {
         writeFileSync(file, mark + text);
         planAdd(home, edit, 'add').apply();
@@ -151,8 +151,8 @@ describe.each(Object.entries(FORMATS))('%s', (name, { texts, add, remove, read }
   });
 });
 
-test('removing any JSON member leaves the others and all comments between members', () => {
-  fc.assert(
+test('removing any JSON member leaves the others and all comments between members', async () => {
+  await fc.assert(
     fc.property(
       asSaved(jsonObject({ a: scalar, b: scalar, c: scalar })),
       fc.constantFrom('a', 'b', 'c'),

@@ -90,8 +90,8 @@ describe('commands', () => {
     expect(commandScript(windows, { ...launch, command: 'D:\\软件\\node.exe' })).toContain('chcp 65001');
   });
 
-  test.runIf(process.platform !== 'win32')('any path reaches sh as text', () => {
-    fc.assert(
+  test.runIf(process.platform !== 'win32')('any path reaches sh as text', async () => {
+    await fc.assert(
       fc.property(fc.string(), (word) => {
         const line = commandLine(linux, { command: 'printf', args: ['%s', `${word} 中`], env: {} });
         expect(execFileSync('sh', ['-c', line], { encoding: 'utf8' })).toBe(`${word} 中`);

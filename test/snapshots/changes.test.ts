@@ -123,8 +123,8 @@ test('a patch turns the earlier text into the later', async () => {
   );
 });
 
-test('edits are the fewest possible', () => {
-  fc.assert(
+test('edits are the fewest possible', async () => {
+  await fc.assert(
     fc.property(texts, texts, (before, after) => {
       const added = editsBetween(before, after).flatMap(({ lines }) => lines);
       expect(added).toHaveLength(

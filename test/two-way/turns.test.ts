@@ -180,9 +180,9 @@ test.each([
   expect(await world.cli(args)).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(message) });
 });
 
-test('a reader that keeps its place gets every line once, however its reads fall across rotations', () => {
+test('a reader that keeps its place gets every line once, however its reads fall across rotations', async () => {
   const padding = 'x'.repeat(ROTATE_AT_BYTES / 3);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.integer({ min: 0, max: 3 }), { minLength: 5, maxLength: 6 }), (bursts) => {
       const file = join(world.project(), 'journal');
       const seen = [];
