@@ -25,6 +25,18 @@ const callerSchema = z.object({
   folders: z.array(z.string()).optional(),
 }) satisfies z.ZodType<Caller>;
 
+const hostSchema = z.object({
+  instance: z.string(),
+  backend: z.enum(['host', 'headless']),
+  profile: z.string(),
+  pid: z.int().positive(),
+  dshVersion: z.string().nullable(),
+  pluginVersion: z.string(),
+  shell: z.enum(['bash', 'pwsh']),
+  missing: z.array(z.string()),
+  launch: z.record(z.string(), z.string()).optional(),
+}) satisfies z.ZodType<HostInfo>;
+
 const envelope = z.object({
   callId: z.string().max(200),
   name: z.string().max(200),
@@ -37,8 +49,9 @@ export function servePeer(link: Link, services: Services, onHost: (info: HostInf
   const isTrusted = challengePeer(link, services.home);
   const interrupts = new Map<string, AbortController>();
 
-  link.handle<HostInfo>('attachHost', (info) => {
+  link.handle('attachHost', (params: unknown) => {
     if (!isTrusted()) throw confinedError(services.home);
+    const info = parseStrictly(hostSchema, params, 'The host');
     services.hosts.attach(link, info);
     onHost(info);
   });

@@ -4,15 +4,14 @@ import {
   CancellationTokenSource,
   createMessageConnection,
   ResponseError,
-  SocketMessageReader,
   SocketMessageWriter,
   type CancellationToken,
   type Message,
   type MessageConnection,
 } from 'vscode-jsonrpc/node';
 import { ForemanError, toForemanError, type ErrorCode } from './errors.ts';
+import { FrameReader } from './frames.ts';
 
-const MAX_MESSAGE_BYTES = 128 * 1024 * 1024;
 const APPLICATION_ERROR = 1;
 
 /** The library turns a failed write into an unhandled rejection, which would end the Harness that hosts the plugin. */
@@ -34,17 +33,9 @@ export class Link {
   constructor(socket: Socket) {
     this.#socket = socket;
     setMaxListeners(0, this.#closing.signal);
-    let unreadBytes = 0;
-    socket.on('data', (chunk) => {
-      unreadBytes += chunk.length;
-      if (unreadBytes > MAX_MESSAGE_BYTES) socket.destroy();
-    });
-    const reader = new SocketMessageReader(socket);
-    reader.partialMessageTimeout = 0;
-    this.#rpc = createMessageConnection(reader, new QuietWriter(socket), undefined, {
+    this.#rpc = createMessageConnection(new FrameReader(socket), new QuietWriter(socket), undefined, {
       messageStrategy: {
         async handleMessage(message, next) {
-          unreadBytes = 0;
           try {
             await next(message);
           } catch {
@@ -53,6 +44,7 @@ export class Link {
         },
       },
     });
+    socket.on('error', () => socket.destroy());
     this.#rpc.onError(() => socket.destroy());
     this.closed = new Promise((resolve) => {
       socket.once('close', () => {
