@@ -123,6 +123,7 @@ export const resume = operation({
   description: 'Continue a run that was interrupted or that failed, and wait for it.',
   input: z.strictObject({ run_id: runId, wait: z.boolean().default(true).describe('Wait for the result') }),
   effect: 'destroys',
+  repeatable: true,
   tool: [],
   commands: [{ name: 'resume', arguments: ['[run_id]'] }],
   handle: (input, context) => context.services.delegation.resume(input, context),

@@ -183,8 +183,9 @@ export const canResume = ({ ending, remote }: Run): boolean =>
   ending?.state === 'interrupted' ||
   (!remote && ending?.state === 'failed' && ending.reason !== 'token_budget');
 
-const reopened = (run: Run): Run => ({
+const reopened = (run: Run, resumedBy: string | undefined): Run => ({
   ...run,
+  resumedBy,
   state: 'queued',
   ending: undefined,
   endedAt: undefined,
@@ -195,13 +196,13 @@ const reopened = (run: Run): Run => ({
 /** Takes up a run that was interrupted or that the model failed, under the same id. */
 export async function resume(
   named: Run,
-  { services, caller }: { services: RunServices; caller: Caller },
+  { services, caller, callId }: { services: RunServices; caller: Caller; callId?: string },
 ): Promise<void> {
   const { runs, hosts, store } = services;
   assertDepth(caller);
   const run = runs.leaderOf(named);
   const { ending, sessionId } = run;
-  if (!ending) return;
+  if (!ending || (callId !== undefined && run.resumedBy === callId)) return;
   if (!canResume(run)) {
     throw new ForemanError(
       'conflict',
@@ -209,7 +210,7 @@ export async function resume(
     );
   }
   if (run.copy) services.copies.requireKept(run.copy);
-  if (run.remote) return runs.reopen(reopened(run), caller);
+  if (run.remote) return runs.reopen(reopened(run, callId), caller);
   const { host, session } = await hosts.acquireFor(sessionId, caller, run.backend);
   try {
     // What happened to the folder in between is not the worker's doing.
@@ -233,7 +234,7 @@ export async function resume(
       run.openSpan ??= { before };
       run.prompts.push(resumePrompt(run.task));
     }
-    runs.reopen(reopened(run), caller, hosts.hold(host));
+    runs.reopen(reopened(run, callId), caller, hosts.hold(host));
   } finally {
     hosts.release(host);
   }

@@ -178,6 +178,8 @@ export interface Run {
   /** The load of the plugin that has the prompts. Another means that Harness restarted. */
   hostInstance?: string;
   restarts: number;
+  /** The call that last resumed it, which its caller repeats after losing the daemon. */
+  resumedBy?: string;
   /** How many turns the session had begun when its work was last measured. */
   turnsMeasured?: number;
   /** A stop that was asked for and is not yet done. */

@@ -137,7 +137,8 @@ async function soak({ runs, seed, disk }) {
       if (!result.run_id) {
         if (result.error.startsWith('There is no run'))
           return problems.lost.push(`${message} ${result.error}`);
-        await sleep(200);
+        if (args[0] === 'resume') args = ['wait', args[1]];
+        await sleep(300);
         continue;
       }
       task.runIds.add(result.run_id);
