@@ -88,7 +88,7 @@ export function parseContextDialog(text: string): ContextUsage | undefined {
 
 /** The filled part of a ring drawn as a conic gradient: its first angle that is not the start. */
 export function ringPercent(gradient: string): number | null {
-  const angles = [...gradient.matchAll(/([\d.]+)deg/g)].map(([, angle]) => Number(angle));
+  const angles = [...gradient.matchAll(/(\d+(?:\.\d+)?)deg/g)].map(([, angle]) => Number(angle));
   if (angles.length === 0) return null;
   const filled = angles.length > 1 && angles[0] === 0 ? angles[1] : angles[0];
   return Math.round(((filled ?? 0) / 360) * 1000) / 10;

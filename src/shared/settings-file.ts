@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
-import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
 import type { z } from 'zod';
 import { decodeText } from './decode.ts';
 import { ForemanError } from './errors.ts';
+import { readJsonc } from './jsonc.ts';
 import { parseStrictly } from './strict-input.ts';
 
 const MAX_BYTES = 256 * 1024;
@@ -14,15 +14,7 @@ export function readSettingsFile<Schema extends z.ZodType>(path: string, schema:
     throw new ForemanError('invalid_input', `${path} must be a file of at most 256 KiB. Fix or remove it.`);
   }
   const text = stats ? decodeText(readFileSync(path), path) : '';
-  const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [error] = errors;
-  if (error) {
-    const line = text.slice(0, error.offset).split('\n').length;
-    throw new ForemanError(
-      'invalid_input',
-      `${path}, line ${line}, is not valid JSON (${printParseErrorCode(error.error)}). Fix or remove the file.`,
-    );
-  }
-  return parseStrictly(schema, value ?? {}, path);
+  const json = readJsonc(text, path);
+  if ('value' in json) return parseStrictly(schema, json.value ?? {}, path);
+  throw new ForemanError('invalid_input', `${path}, ${json.mistake}. Fix or remove the file.`);
 }

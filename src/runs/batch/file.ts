@@ -1,30 +1,38 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { parse as parseJson, type ParseError } from 'jsonc-parser';
-import { parseDocument } from 'yaml';
+import { Lexer, parse as parseYaml } from 'yaml';
 import type { z } from 'zod';
 import type { BatchRequest } from '../../operations/batch.ts';
 import type { Caller } from '../../shared/caller.ts';
 import { decodeText } from '../../shared/decode.ts';
-import { ForemanError } from '../../shared/errors.ts';
+import { ForemanError, messageOf } from '../../shared/errors.ts';
+import { readJsonc } from '../../shared/jsonc.ts';
 import { parseStrictly } from '../../shared/strict-input.ts';
 import { callerPath } from '../folders.ts';
 
 const MAX_BYTES = 16 * 1024 * 1024;
+// The YAML parser takes several hundred bytes for each, and a long text is one.
+const MAX_YAML_TOKENS = 100_000;
 const DURATIONS = ['timeout', 'no_progress', 'check_timeout', 'job_wait'] as const;
 
 function parse(text: string, path: string): unknown {
-  const errors: ParseError[] = [];
-  const json: unknown = parseJson(text, errors, { allowTrailingComma: true });
-  if (errors.length === 0) return json;
-  const document = parseDocument(text, { merge: true });
-  const [error] = document.errors;
-  if (!error) return document.toJS();
-  const problem = error.message.split(/:?\n/)[0];
-  throw new ForemanError(
-    'invalid_input',
-    `${path} is neither JSON nor YAML: ${problem}. Correct it and try again.`,
-  );
+  const json = readJsonc(text, path);
+  if ('value' in json) return json.value;
+  if (!new Lexer().lex(text).drop(MAX_YAML_TOKENS).next().done) {
+    throw new ForemanError(
+      'invalid_input',
+      `${path} has more than ${MAX_YAML_TOKENS.toLocaleString('en')} YAML tokens, which is the limit. Split the batch, or write it as JSON.`,
+    );
+  }
+  try {
+    return parseYaml(text, { merge: true, logLevel: 'error' });
+  } catch (error) {
+    const problem = messageOf(error).split(/:?\n/)[0];
+    throw new ForemanError(
+      'invalid_input',
+      `${path} is neither JSON nor YAML: ${problem}. Correct it and try again.`,
+    );
+  }
 }
 
 /** The input for a batch, from its file and the command line's options, which win. */
