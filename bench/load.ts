@@ -1,19 +1,26 @@
 // Many callers at once, and many runs in a row. Memory and handles are read from /proc, so this needs Linux.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { processesOf } from '../test/faults/processes.ts';
+import { eventually } from '../test/support/harness.ts';
 import { connectMcp } from '../test/support/mcp.ts';
 import { say, stall } from '../test/support/scripted-model.ts';
 import { createWorld } from '../test/support/world.ts';
 import { timed } from './support/big-project.ts';
 
 const CALLERS = 50;
-const RUNS = Number(process.env.RUNS ?? 1000);
-const LANES = 2;
+const RUNS = 1000;
+const REPLY_KB = 50;
+const MS_PER_TICK = 10;
 
-const megabytes = (pid, field) =>
-  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+const proc = (pid, file) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
+const peakMegabytes = (pid) => Number(/VmHWM:\s*(\d+)/.exec(proc(pid, 'status'))[1]) / 1024;
 const handles = (pid) => readdirSync(`/proc/${pid}/fd`).length;
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+function cpuMs(pid) {
+  const [user, system] = proc(pid, 'stat').split(') ')[1].split(' ').slice(11).map(Number);
+  return (user + system) * MS_PER_TICK;
+}
 
 async function coldCrowd(world) {
   world.model.on('Caller number', ({ text }) => say(/Caller number \d+/.exec(text)[0]));
@@ -33,68 +40,96 @@ async function coldCrowd(world) {
   ];
 }
 
-async function longHaul(world) {
-  const cwd = world.project({ 'README.md': '# Sample\n' });
-  // One run that never ends keeps the host from ever being idle, and so from being replaced.
-  world.model.on('Stay busy', stall);
-  await world.json(['send', 'Stay busy', '--no-progress', '0'], { cwd: world.project() });
-  const { pid, hosts } = await world.json(['daemon', 'status']);
-  const { tool } = await connectMcp(world, { cwd });
-
-  const samples = [];
-  let started = 0;
-  async function lane() {
-    while (started++ < RUNS) {
-      const time = await timed(async () => {
-        const { text } = await tool('dsh_send', { message: 'Say hello' });
-        if (!text.includes('Done.')) throw new Error(text);
-      });
-      // The stand-in model would otherwise keep every request.
-      world.model.requests.length = 0;
-      const [host, daemonHandles, hostHandles] = [
-        megabytes(hosts[0].pid, 'VmRSS'),
-        handles(pid),
-        handles(hosts[0].pid),
-      ];
-      samples.push({ time, host, daemonHandles, hostHandles });
-      if (process.env.TRACE && samples.length % 50 === 0)
-        console.error(samples.length, samples.at(-1), megabytes(pid, 'VmRSS'));
-    }
-  }
-  await Promise.all(Array.from({ length: LANES }, lane));
-
-  // The first tenth is spent warming up.
-  const tenth = (n, key) =>
-    median(samples.slice((RUNS * (n - 1)) / 10, (RUNS * n) / 10).map((sample) => sample[key]));
-  const over = `Over ${RUNS.toLocaleString('en')} runs with the host never idle`;
-  const growth = (name, key, unit, atMost) => {
-    const [early, late] = [tenth(2, key), tenth(10, key)];
-    return {
-      name: `${over}: ${name}, last tenth against second`,
-      value: unit === 'x' ? late / early : late - early,
-      unit,
-      target: { atMost },
-      detail: `${Math.round(late)} against ${Math.round(early)}`,
-    };
+/** Starts the host with a probe in it, and one run that never ends, so that it is never idle and never replaced. */
+async function busyHost(world) {
+  const [patch, file] = ['probe.yml', 'heap'].map((name) => join(world.scratch, name));
+  const probe = {
+    id: 'heap-probe',
+    name: new URL('support/heap-probe.mjs', import.meta.url).href,
+    config: { file },
   };
+  writeFileSync(patch, JSON.stringify([{ insert: [probe] }]));
+  world.model.on('Stay busy', stall);
+  await world.cli(['send', 'Stay busy', '--no-progress', '0'], {
+    cwd: world.project(),
+    env: { DSH_FOREMAN_PATCHES: patch },
+    reject: true,
+  });
+  const { pid, hosts } = await world.json(['daemon', 'status']);
+  function liveBytes() {
+    writeFileSync(file, '');
+    process.kill(hosts[0].pid, 'SIGUSR2');
+    return eventually(() => Number(readFileSync(file, 'utf8')));
+  }
+  return { daemon: pid, host: hosts[0].pid, liveBytes };
+}
+
+async function longHaul(world) {
+  const { daemon, host, liveBytes } = await busyHost(world);
+  const { tool } = await connectMcp(world, { cwd: world.project({ 'README.md': '# Sample\n' }) });
+  world.model.on('Say a lot', say(`Done. ${'word '.repeat(REPLY_KB * 200)}`));
+
+  /** Sends some tenths of the runs, and reads the processes when those have ended. */
+  async function tenths(count) {
+    const runs = (RUNS * count) / 10;
+    const cpuBefore = cpuMs(daemon) + cpuMs(host);
+    let started = 0;
+    async function lane() {
+      while (started++ < runs) {
+        const { text } = await tool('dsh_send', { message: 'Say a lot' });
+        if (!text.includes('Done.')) throw new Error(text);
+        // The scripted model would otherwise keep every request.
+        world.model.requests.length = 0;
+      }
+    }
+    const ms = (await timed(() => Promise.all([lane(), lane()]))) / runs;
+    const cpu = (cpuMs(daemon) + cpuMs(host) - cpuBefore) / runs;
+    return { ms, cpu, live: await liveBytes(), daemonHandles: handles(daemon), hostHandles: handles(host) };
+  }
+  const [, early, , late] = [await tenths(1), await tenths(1), await tenths(7), await tenths(1)];
+
+  const row = (name, value, unit, atMost, detail) => ({
+    name: `${RUNS.toLocaleString('en')} runs, host never idle: ${name}`,
+    value,
+    unit,
+    target: atMost === undefined ? undefined : { atMost },
+    detail,
+  });
+  const change = (key, scale = 1) =>
+    `${Math.round(early[key] / scale)} in the second tenth, ${Math.round(late[key] / scale)} in the last`;
   return [
-    {
-      name: `${over}: the daemon's peak memory`,
-      value: megabytes(pid, 'VmHWM'),
-      unit: 'MB',
-      target: { atMost: 150 },
-    },
-    growth("the daemon's handles", 'daemonHandles', 'more', 0),
-    growth("the host's handles", 'hostHandles', 'more', 2 * LANES),
-    growth("the host's memory in MB", 'host', 'x', 1.25),
-    growth('ms for a run', 'time', 'x', 1.25),
+    row("the daemon's peak memory", peakMegabytes(daemon), 'MB', 150),
+    row(
+      "growth in the daemon's handles",
+      late.daemonHandles - early.daemonHandles,
+      '',
+      0,
+      change('daemonHandles'),
+    ),
+    row("the host's peak memory", peakMegabytes(host), 'MB', 1024),
+    // Its connections to the model come and go.
+    row("growth in the host's handles", late.hostHandles - early.hostHandles, '', 5, change('hostHandles')),
+    row(
+      `heap that the host keeps for each run with a ${REPLY_KB} KB reply`,
+      (late.live - early.live) / (0.8 * RUNS) / 1024,
+      'KB',
+      undefined,
+      `MB: ${change('live', 2 ** 20)}`,
+    ),
+    row(
+      'growth in CPU time for a run',
+      late.cpu / early.cpu,
+      'x',
+      1.25,
+      `CPU ms: ${change('cpu')}; elapsed ms: ${change('ms')}`,
+    ),
   ];
 }
 
 export async function measure() {
   if (process.platform !== 'linux') return [{ name: 'Not measured: this needs Linux', value: 0, unit: '' }];
   const rows = [];
-  for (const trial of process.env.TRACE ? [longHaul] : [coldCrowd, longHaul]) {
+  for (const trial of [coldCrowd, longHaul]) {
     const world = await createWorld();
     rows.push(...(await trial(world).finally(() => world.close())));
   }
