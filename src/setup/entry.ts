@@ -43,6 +43,10 @@ export function launchIn(entry: unknown): Launch {
   };
 }
 
+/** An entry that the user pointed at `serve`. With a command beside the address, Codex refuses its whole config. */
+export const isOverHttp = (entry: unknown): boolean =>
+  ['url', 'httpUrl', 'serverUrl'].some((key) => key in asTable(entry));
+
 /** The client's limit on one call, and the server's own, which must be shorter for a result to get through. */
 function timeLimits({ timeLimit }: Client, old: Table): { keys: Table; env: Record<string, string> } {
   if (!timeLimit) return { keys: {}, env: {} };

@@ -27,12 +27,17 @@ export function appAt(folder: string): App | undefined {
 
 export const installedApp = (home: string): App | undefined => appAt(currentApp(home));
 
+export function runsFromStableCopy(home: string): boolean {
+  const installed = installedApp(home);
+  return installed !== undefined && dirname(runningApp().folder) === dirname(installed.folder);
+}
+
 /** Daemons start from this, so that an older client never brings an older daemon back. */
 export function newestApp(home: string): App {
   const [own, installed] = [runningApp(), installedApp(home)];
-  const isOurCopy = installed && dirname(own.folder) === dirname(installed.folder);
   return installed &&
-    (isNewer(installed.version, own.version) || (isOurCopy && installed.version === own.version))
+    (isNewer(installed.version, own.version) ||
+      (installed.version === own.version && runsFromStableCopy(home)))
     ? installed
     : own;
 }

@@ -6,7 +6,7 @@ import { CLIENTS } from '../../src/setup/clients.ts';
 import { writeFiles } from '../support/scratch.ts';
 import { openTerminal } from '../support/terminal.ts';
 import { cliPath } from '../support/world.ts';
-import { contentsOf, freshWorld, readJson, VERSION } from './support.ts';
+import { cliOf, contentsOf, freshWorld, readJson, VERSION } from './support.ts';
 
 const CONFIGS = {
   '.claude.json': '{\n  "numStartups": 3,\n  "mcpServers": { "other": { "env": { "KEY": "theirs" } } }\n}',
@@ -202,6 +202,23 @@ test('uninstall leaves the files of a folder that was named as our home, and pur
   for (const name of ['notes.txt', 'app']) fs.rmSync(join(shared, name), { recursive: true });
   expect(await world.json(['uninstall', '--yes', '--purge'], { env })).toMatchObject({ ok: true });
   expect(fs.existsSync(shared)).toBe(false);
+});
+
+test('an entry that the user pointed at serve is left as it is', async () => {
+  const config = { '.codex/config.toml': '[mcp_servers.dsh-foreman]\nurl = "http://127.0.0.1:8790/mcp"\n' };
+  const world = await worldWith(config, { DSH_BIN: 'missing' });
+  expect(statuses(await world.json(['setup', '--yes']))['client:codex']).toBe('kept');
+  expect(contentsOf(world.home)).toMatchObject(config);
+  expect((await world.cli(['doctor'])).stdout).toContain("Codex's entry connects over HTTP");
+});
+
+test('a plugin that setup added registers with no client that the user left out', async () => {
+  const world = await worldWith(CONFIGS);
+  await world.json(['setup', '--yes', '--client', 'cursor']);
+  const before = contentsOf(world.home);
+  const asThePlugin = cliOf(world, join(world.foremanHome, 'app', 'current'));
+  expect((await asThePlugin(['setup', '--auto', '--yes'])).exitCode).toBe(0);
+  expect(contentsOf(world.home)).toEqual(before);
 });
 
 onUnix(

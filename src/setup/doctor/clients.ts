@@ -7,7 +7,7 @@ import type { Client } from '../clients.ts';
 import { asTable, sameData } from '../config/data.ts';
 import { readWith } from '../config/file.ts';
 import { hasProviderBlock } from '../config/provider-block.ts';
-import { entryFor, launchIn, SERVER_NAME } from '../entry.ts';
+import { entryFor, isOverHttp, launchIn, SERVER_NAME } from '../entry.ts';
 import { handshake } from '../handshake.ts';
 import { appAt, installedApp } from '../installed.ts';
 import { bundlesOf, inProfile, windowProfiles } from '../profiles.ts';
@@ -30,6 +30,8 @@ async function checkClient(
       ? ok(id, `${client.name} has the dsh-foreman plugin`)
       : warn(id, `${client.name} has the dsh-foreman plugin, but ${home} has no app for it to start.`, setUp);
   }
+
+  if (isOverHttp(entry)) return ok(id, `${client.name}'s entry connects over HTTP, which was not tried`);
 
   const started = launchIn(entry);
   const answer = await handshake(

@@ -2,7 +2,8 @@ import { configFile, hasOurPlugin, serversIn } from '../client-config.ts';
 import type { Client } from '../clients.ts';
 import { valueAt } from '../config/data.ts';
 import { formatOf } from '../config/format.ts';
-import { entryFor, entryPath, launchIn, SERVER_NAME } from '../entry.ts';
+import { entryFor, entryPath, isOverHttp, launchIn, SERVER_NAME } from '../entry.ts';
+import { runsFromStableCopy } from '../installed.ts';
 import { commandLine } from '../launch.ts';
 import { fileStep, filesOf, type SetupContext, type Step, type StepSource } from '../step.ts';
 import { APP_STEP } from './app.ts';
@@ -28,7 +29,7 @@ function textToPaste({ machine, launch }: SetupContext, client: Client): string 
 }
 
 function entryStep(context: SetupContext, client: Client, file: string): Step {
-  const { machine, launch, choices } = context;
+  const { machine, home, launch, choices } = context;
   const [format, path] = [formatOf(file), entryPath(client)];
   const entryIn = (text: string) => valueAt(format.parse(text), path);
   const step = fileStep(context, {
@@ -50,6 +51,10 @@ function entryStep(context: SetupContext, client: Client, file: string): Step {
       const existing = serversIn(file, client)[SERVER_NAME];
       if (existing === undefined && hasOurPlugin(machine, client))
         return { status: 'kept', detail: 'its dsh-foreman plugin already provides the server' };
+      if (isOverHttp(existing))
+        return { status: 'kept', detail: 'its entry connects over HTTP; remove that to have a local one' };
+      // `setup` added this plugin, and the user chose the clients then.
+      if (existing === undefined && choices.auto && runsFromStableCopy(home)) return { status: 'unchanged' };
       const plan = await step.plan();
       if (!choices.auto || existing === undefined || 'status' in plan) return plan;
       const { handshake } = await import('../handshake.ts');
