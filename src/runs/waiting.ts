@@ -34,9 +34,13 @@ function hintFor(result: RunResult, { caller }: DaemonContext): string {
     return `Only a person can allow this, ${where}. Tell the user, then ${waitAgain}`;
   }
   if (!result.needs_input) return `To get the result, ${waitAgain}`;
+  const answers =
+    result.question?.count === 1
+      ? '<number, label or text>'
+      : `'[{"id":"<id>","choose":[<number>]},{"id":"<id>","text":"<text>"}]'`;
   return mcp
     ? 'Put this to the user with your advice, then call dsh_answer. Decide alone only if the user allowed it, and give reason.'
-    : `Answer with: dsh-foreman answer ${result.run_id} <number, label or text>`;
+    : `Answer with: dsh-foreman answer ${result.run_id} ${answers}`;
 }
 
 /** The run as it stands, with what the caller can do next. */

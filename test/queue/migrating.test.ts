@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { connectMcp, runIdIn } from '../support/mcp.ts';
 import { writeFiles } from '../support/scratch.ts';
-import { stall, write } from '../support/scripted-model.ts';
+import { call, stall, write } from '../support/scripted-model.ts';
 import { createWorld } from '../support/world.ts';
 
 let world;
@@ -58,6 +58,15 @@ test("a call from Antigravity works in its conversation's folder, and null stand
   const { text } = await send('c1', { session_id: null, cwd: null });
   expect((await world.json(['status', runIdIn(text)])).cwd).toBe(project);
   expect((await send('unknown')).text).toContain('which is not a project');
+});
+
+test("several questions are answered with dsh-baton's JSON, as the hint says", async () => {
+  const questions = ['db', 'name'].map((id) => ({ id, question: `Which ${id}?`, options: [{ label: 'A' }] }));
+  world.model.on('ask twice', call('ask_user_question', { questions }));
+  const { run_id, hint } = await world.json(['run', 'ask twice'], { cwd: world.project() });
+  expect(hint).toContain('[{"id":');
+  const answers = '[{"id":"db","choose":[1]},{"id":"name","text":"x"}]';
+  expect(await world.json(['answer', run_id, answers])).toMatchObject({ submitted: true });
 });
 
 test("doctor takes dshx's -C", async () => {
