@@ -46,6 +46,11 @@ export async function runCheck(
     return { ...check, ...found, passed: found.outcome === 'passed', seconds, log };
   };
 
+  if (!existsSync(directory)) {
+    const fix = `Its folder, ${directory}, no longer exists. Restore it, or name another check.`;
+    return { result: conclude({ outcome: 'could_not_run', exit_code: null, output_tail: '', fix }) };
+  }
+
   const limit = new AbortController();
   const timer = setTimeout(() => limit.abort(), run.task.checkTimeoutMs);
   try {

@@ -352,8 +352,6 @@ export class Conductor implements RunContext {
       if (run.batch) await withdrawConflict(this, run.batch);
       if (run.openSpan && !this.#caughtUp) run.openSpan.blind = true;
       if (ending.state !== 'completed') {
-        // Checks and a review of an earlier round say nothing of the files as they are now.
-        if (run.openSpan) Object.assign(run.evidence, { checks: [], review: undefined });
         await closeSpan(this);
         run.evidence.flags = await flagsOfChanges(this, run.task.checks);
       }

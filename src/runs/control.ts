@@ -48,11 +48,7 @@ export async function cancel(
     return { ...outcome, run: named };
   }
   const own = leader && runs.conductorOf(leader);
-  if (
-    own &&
-    isQueued(own.run) &&
-    (own !== conductors[0] || (conductors.length === 1 && !own.run.workspace))
-  ) {
+  if (own && isQueued(own.run) && (own !== conductors[0] || !own.run.workspace)) {
     await runs.stop([own], CANCELLED);
     return { ...outcome, run: named, removed_from_queue: true };
   }

@@ -65,6 +65,18 @@ test("a followup waits for the person's turn, whose changes are not its own", as
   expect(created(await world.json(['wait', sent.run_id]))).toEqual(['followed.txt']);
 });
 
+test("cancelling the first of two queued runs leaves the other, and the person's turn, alone", async () => {
+  const { session, release } = await busySession('Own task G');
+  const first = await send('First G', session, '--mode', 'followup');
+  const second = await send('Second G', session, '--mode', 'followup');
+
+  expect(await world.json(['cancel', first.run_id])).toMatchObject({ removed_from_queue: true });
+  release();
+
+  expect(await world.json(['wait', second.run_id])).toMatchObject({ state: 'completed' });
+  expect(existsSync(join(second.cwd, 'after.txt'))).toBe(true);
+});
+
 test("a turn that the person begins during the baseline is not the run's work either", async () => {
   const cwd = world.project();
   const session = await person.newSession(cwd);

@@ -82,6 +82,19 @@ test('ten checks are chosen at most, and packages that are left untested leave t
   expect(result.evidence.checks.at(-1).fix).toContain('2 changed packages untested');
 });
 
+test('the check of a package that was deleted says that its folder is gone', async () => {
+  world.model.on('Drop the package', shell('rm -r old'));
+
+  const { evidence } = await run(
+    'Drop the package',
+    world.project({ 'old/package.json': withTests('exit 0') }),
+  );
+
+  expect(evidence.checks).toMatchObject([
+    { outcome: 'could_not_run', fix: expect.stringContaining('no longer exists') },
+  ]);
+});
+
 test('a run that is cancelled in its second checks does not show the first as its own', async () => {
   const cwd = world.project();
   world.model.on('Needs a repair', write('first.txt', '1'));
