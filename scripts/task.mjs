@@ -1,6 +1,6 @@
 // Entry of every npm script. Plain JavaScript, because it must start on a Node that is too old for the project.
-import { existsSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { existsSync, mkdirSync, realpathSync, unlinkSync } from 'node:fs';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { ensurePackages, fail, root, run, toolsDir } from './shell.mjs';
 
 const [task, ...args] = process.argv.slice(2);
@@ -22,8 +22,21 @@ function installTestTools() {
   script('scripts/install-programs.ts');
 }
 
+/** `npm install -g GIT_URL` links its temporary clone in the package's place, and then deletes the clone. */
+function unlinkTemporaryClone() {
+  const { npm_config_global_prefix: prefix, _PACOTE_NO_PREPARE_: isInnerInstall } = process.env;
+  if (!prefix || isInnerInstall || !basename(root).startsWith('git-clone')) return;
+  const place = join(prefix, process.platform === 'win32' ? '' : 'lib', 'node_modules', 'dsh-foreman');
+  if (!existsSync(place) || realpathSync(place) !== realpathSync(root)) return;
+  unlinkSync(place);
+  mkdirSync(place);
+}
+
 const tasks = {
-  prepare: build,
+  prepare() {
+    build();
+    unlinkTemporaryClone();
+  },
   build,
   check,
   format: () => tool('oxfmt/bin/oxfmt'),
