@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { defineConfig, type UserConfig } from 'tsdown';
+import { bundledLicences } from './scripts/bundled-licences.ts';
 
 const common = {
   platform: 'node',
@@ -30,8 +31,8 @@ const page = {
 } satisfies UserConfig;
 
 export default defineConfig([
-  { ...common, entry: { cli: 'src/main.ts' } },
+  { ...common, entry: { cli: 'src/main.ts' }, plugins: [bundledLicences('cli.licences.txt')] },
   { ...common, entry: { 'dsh-turn-hook': 'src/callbacks/turns/hook.ts' } },
-  { ...common, entry: { plugin: 'src/plugin/index.ts' } },
+  { ...common, entry: { plugin: 'src/plugin/index.ts' }, plugins: [bundledLicences('plugin.licences.txt')] },
   page,
 ]);
