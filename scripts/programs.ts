@@ -31,6 +31,7 @@ export const programs = {
   // The wheel has no Landlock launcher, so on Linux its only sandbox is bubblewrap.
   bubblewrap: () => process.platform !== 'linux' || which.sync('bwrap', { nothrow: true }),
   chromium: findChromium,
+  make: () => process.platform === 'win32' || which.sync('make', { nothrow: true }),
   postgresql: findPostgres,
   procps: () => process.platform === 'win32' || which.sync('pgrep', { nothrow: true }),
   tmux: () => process.platform === 'win32' || which.sync('tmux', { nothrow: true }),
