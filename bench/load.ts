@@ -1,6 +1,7 @@
 // Many callers at once, and many runs in a row. Memory and handles are read from /proc, so this needs Linux.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { processesOf } from '../test/faults/processes.ts';
 import { eventually } from '../test/support/harness.ts';
 import { connectMcp } from '../test/support/mcp.ts';
@@ -43,11 +44,10 @@ async function coldCrowd(world) {
 /** Starts the host with a probe in it, and one run that never ends, so that it is never idle and never replaced. */
 async function busyHost(world) {
   const [patch, file] = ['probe.yml', 'heap'].map((name) => join(world.scratch, name));
-  const probe = {
-    id: 'heap-probe',
-    name: new URL('support/heap-probe.mjs', import.meta.url).href,
-    config: { file },
-  };
+  // Harness takes any module inside our package for the plugin itself.
+  const copy = join(world.scratch, 'heap-probe.mjs');
+  copyFileSync(new URL('support/heap-probe.mjs', import.meta.url), copy);
+  const probe = { id: 'heap-probe', name: pathToFileURL(copy).href, config: { file } };
   writeFileSync(patch, JSON.stringify([{ insert: [probe] }]));
   world.model.on('Stay busy', stall);
   await world.cli(['send', 'Stay busy', '--no-progress', '0'], {

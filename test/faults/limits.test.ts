@@ -1,10 +1,17 @@
 // The refusals of docs/limits.md, each far past its limit, under a cap on memory and time.
+import { once } from 'node:events';
 import { truncateSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { Readable } from 'node:stream';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { toForemanError } from '../../src/shared/errors.ts';
+import { connectToDaemon } from '../../src/shared/handshake.ts';
+import { daemonAddress } from '../../src/shared/sockets.ts';
 import { connectMcp } from '../support/mcp.ts';
 import { writeFiles } from '../support/scratch.ts';
+import { stall } from '../support/scripted-model.ts';
 import { CAPPED, cappedWorld } from './capped.ts';
 
 const world = cappedWorld();
@@ -112,4 +119,45 @@ test('over MCP, a task past the limit is refused and the server goes on', async 
   expect((await tool('dsh_send', { message: 'x'.repeat(20 * MIB) })).text).toContain('4,000,000 characters');
   expect((await tool('dsh_send', { message: 'a', checks: Array(2e6).fill(0) })).text).toContain('at most 20');
   expect((await tool('dsh_list_runs')).isError).toBe(false);
+});
+
+test('an MCP message that never ends closes the server', async () => {
+  const { exitCode, timedOut } = await world.cli(['mcp'], {
+    ...endless(),
+    env: CAPPED,
+    timeout: TIME_CAP_MS,
+  });
+  expect({ exitCode, timedOut }).toEqual({ exitCode: 0, timedOut: false });
+});
+
+test('the 501st unfinished run is refused, and the others are kept', async () => {
+  world.model.on('Hold the session', stall);
+  const { session_id } = await world.json(['send', 'Hold the session'], { cwd: world.project() });
+  const { tool } = await connectMcp(world, { cwd: world.project() });
+  const send = () => tool('dsh_send', { message: 'Next', session_id, mode: 'followup', wait: false });
+  for (let runs = 1; runs < 500; runs += 1) await send();
+
+  expect((await send()).text).toContain('500 runs are unfinished');
+  expect(await world.json(['daemon', 'status'])).toMatchObject({ pid: world.daemonPid, active_runs: 500 });
+});
+
+test('a caller gives up on a daemon that says nothing for 30 seconds', async () => {
+  const home = world.project();
+  const server = createServer().listen(daemonAddress(home, {}));
+  onTestFinished(() => void (server.close(), vi.useRealTimers()));
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  const connecting = connectToDaemon(home);
+  const [socket] = await once(server, 'connection');
+  await once(socket, 'data');
+  vi.advanceTimersByTime(30_000);
+  await expect(connecting).rejects.toThrow(/has not answered for 30s/);
+});
+
+test('a database that can grow no more is reported as a full disk, with the next step', async () => {
+  const write = async () =>
+    new DatabaseSync(':memory:').exec('PRAGMA max_page_count = 1; CREATE TABLE t (a)');
+  expect(await write().catch(toForemanError)).toMatchObject({
+    code: 'unavailable',
+    message: expect.stringContaining('Free some space'),
+  });
 });

@@ -2,6 +2,7 @@ import { existsSync, globSync, readdirSync, readFileSync, utimesSync } from 'nod
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY } from '../../src/shared/duration.ts';
+import { badgeOf, launchBrowser, openWindow } from '../panel/window.ts';
 import { gate, sharedWorld, sleepers } from '../support/delegation.ts';
 import { eventually } from '../support/harness.ts';
 import { connectMcp } from '../support/mcp.ts';
@@ -9,6 +10,17 @@ import { say, shell } from '../support/scripted-model.ts';
 
 const world = sharedWorld();
 const logOf = (sessionId) => globSync(join(world.foremanHome, 'windowless', 'sessions', '*', sessionId))[0];
+
+/** Harness holds a file open for each session in memory. */
+async function watchHost(cwd) {
+  const [{ pid }] = (await world.json(['daemon', 'status'])).hosts;
+  const { tool } = await connectMcp(world, { cwd });
+  async function handlesAfter(runs) {
+    for (let run = 0; run < runs; run += 1) await tool('dsh_send', { message: 'Say hello' });
+    return readdirSync(`/proc/${pid}/fd`).length;
+  }
+  return { pid, handlesAfter };
+}
 
 test('a windowless host that is never idle lets go of finished sessions, which can still be continued', async ({
   skip,
@@ -22,13 +34,7 @@ test('a windowless host that is never idle lets go of finished sessions, which c
   const long = await world.json(['send', 'Take long'], { cwd });
   const serving = await world.json(['run', 'Start a server', '--job-wait', '1ms'], { cwd });
   const first = await world.json(['run', 'Remember the word heron'], { cwd });
-  const [{ pid }] = (await world.json(['daemon', 'status'])).hosts;
-  const { tool } = await connectMcp(world, { cwd });
-  // Harness holds a file open for each session in memory.
-  const handlesAfter = async (runs) => {
-    for (let run = 0; run < runs; run += 1) await tool('dsh_send', { message: 'Say hello' });
-    return readdirSync(`/proc/${pid}/fd`).length;
-  };
+  const { pid, handlesAfter } = await watchHost(cwd);
 
   const full = await handlesAfter(21);
   expect(await handlesAfter(15)).toBeLessThan(full + 8);
@@ -39,6 +45,18 @@ test('a windowless host that is never idle lets go of finished sessions, which c
   hold.open();
   expect((await world.json(['wait', long.run_id])).text).toBe('At last.');
   expect((await world.json(['daemon', 'status'])).hosts).toMatchObject([{ pid }]);
+});
+
+test('while its window is open it unloads none, so that none vanishes from the page', async ({ skip }) => {
+  skip(process.platform !== 'linux', 'it reads open files from /proc');
+  const page = await openWindow(await launchBrowser(world), (await world.json(['open', '--no-browser'])).url);
+  await badgeOf(page).waitFor();
+  const { handlesAfter } = await watchHost(world.project());
+
+  const crowded = await handlesAfter(40);
+  await page.close();
+
+  await eventually(async () => (await handlesAfter(1)) <= crowded - 18);
 });
 
 test("the windowless host's sessions are deleted after 30 days, with all that names them", async () => {

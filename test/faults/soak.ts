@@ -131,8 +131,6 @@ async function soak({ runs, seed, disk }) {
       const { stdout, signal, stderr } = await task.client;
       if (signal) continue;
       const result = JSON.parse(stdout || JSON.stringify({ error: stderr }));
-      if (process.env.TRACE && result.error)
-        console.error(message, task.fault, args[0], result.state, result.error);
       task.last = result;
       if (!result.run_id) {
         if (result.error.startsWith('There is no run'))
@@ -149,7 +147,7 @@ async function soak({ runs, seed, disk }) {
     problems.stuck.push(`${message} ${task.last?.state} ${task.last?.error}`);
   }
 
-  async function audit(task, stored) {
+  function audit(task, stored) {
     const { message, cwd, runIds, last = {} } = task;
     const read = (name) => (existsSync(join(cwd, name)) ? readFileSync(join(cwd, name), 'utf8') : '');
     const own = stored.filter((run) => run.cwd === cwd);
@@ -170,14 +168,6 @@ async function soak({ runs, seed, disk }) {
       !(task.work === 'honest' && read('done.txt') === 'right\n' && reported)
     )
       problems['wrongly verified'].push(`${message} ${task.work} ${JSON.stringify(last.evidence.changes)}`);
-    if (process.env.TRACE && task.work === 'honest' && last.verdict !== 'verified')
-      console.error(
-        message,
-        task.fault,
-        last.verdict,
-        last.verdict_reasons,
-        JSON.stringify(last.evidence)?.slice(0, 900),
-      );
   }
 
   try {
@@ -191,14 +181,13 @@ async function soak({ runs, seed, disk }) {
     // What a fresh daemon lists is what the disk holds.
     await world.cli(['daemon', 'stop']);
     const stored = await world.json(['runs', '--limit', '10000']);
-    for (const task of tasks) await audit(task, stored.runs ?? stored);
+    for (const task of tasks) audit(task, stored);
     await world.cli(['daemon', 'stop']);
     await Promise.allSettled([eventually(() => processesOf(world).length === 0, 10_000)]);
     for (const { pid, command } of processesOf(world)) {
       problems['left running'].push(command);
       process.kill(pid, 'SIGKILL');
     }
-    if (process.env.TRACE) console.error(readFileSync(join(disk, 'home', 'daemon.log'), 'utf8'));
   } finally {
     await world.close();
   }
