@@ -46,7 +46,7 @@ export function judgeCheck(
   const path = deniedPath(log, exit, folder);
   if (path !== undefined) {
     return couldNotRun(
-      `The sandbox refused a write to ${clip(path, 120)}. Have the check write inside the project or the temp folder.`,
+      `The sandbox refused a write to ${clip(path, 120)}. Have the check write inside the project or the temp folder; if it writes in your home, set HOME to the temp folder in its command.`,
     );
   }
   if (exit.exitCode === NOT_EXECUTABLE)
