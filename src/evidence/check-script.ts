@@ -14,8 +14,6 @@ const CACHES = {
   GOMODCACHE: 'go-mod',
   XDG_CACHE_HOME: 'xdg',
   CARGO_HOME: 'cargo',
-  // Older versions of nyc write their shim in the home folder.
-  SPAWN_WRAP_SHIM_ROOT: 'nyc',
 };
 
 // Tools that install programs in the user's cache folder would not find them in ours.
