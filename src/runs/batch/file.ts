@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { Lexer, parse as parseYaml } from 'yaml';
+import { isPair, isScalar, Lexer, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
 import type { BatchRequest } from '../../operations/batch.ts';
 import type { Caller } from '../../shared/caller.ts';
@@ -8,12 +8,36 @@ import { decodeText } from '../../shared/decode.ts';
 import { ForemanError, messageOf } from '../../shared/errors.ts';
 import { readJsonc } from '../../shared/jsonc.ts';
 import { parseStrictly } from '../../shared/strict-input.ts';
+import { clip } from '../../shared/text.ts';
 import { callerPath } from '../folders.ts';
 
 const MAX_BYTES = 16 * 1024 * 1024;
 // The YAML parser takes several hundred bytes for each, and a long text is one.
 const MAX_YAML_TOKENS = 100_000;
 const DURATIONS = ['timeout', 'no_progress', 'check_timeout', 'job_wait'] as const;
+
+/** Refuses unquoted text of which YAML would quietly drop a part, and keeps ids such as 01 as they were typed. */
+function parseYaml(text: string, path: string): unknown {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { merge: true, logLevel: 'error', lineCounter });
+  if (document.errors[0]) throw document.errors[0];
+  visit(document, {
+    Scalar(_key, scalar, ancestors) {
+      const key = ancestors.findLast(isPair)?.key;
+      const isUnder = (...names: unknown[]) => isScalar(key) && names.includes(key.value);
+      if (typeof scalar.value === 'number' && isUnder('id', 'after')) scalar.value = scalar.source;
+      const isCut =
+        scalar.type === 'PLAIN' && /^\S/.test(scalar.comment ?? '') && isUnder('message', 'requirements');
+      const dropped = scalar.tag?.startsWith('!') ? scalar.tag : isCut && `#${scalar.comment}`;
+      if (!dropped) return;
+      throw new ForemanError(
+        'invalid_input',
+        `${path}, line ${lineCounter.linePos(scalar.range?.[0] ?? 0).line}: YAML would drop "${clip(dropped, 60)}". Put the whole text in quotes.`,
+      );
+    },
+  });
+  return document.toJS();
+}
 
 function parse(text: string, path: string): unknown {
   const json = readJsonc(text, path);
@@ -25,8 +49,9 @@ function parse(text: string, path: string): unknown {
     );
   }
   try {
-    return parseYaml(text, { merge: true, logLevel: 'error' });
+    return parseYaml(text, path);
   } catch (error) {
+    if (error instanceof ForemanError) throw error;
     const problem = messageOf(error).split(/:?\n/)[0];
     throw new ForemanError(
       'invalid_input',
