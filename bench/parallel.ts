@@ -12,6 +12,7 @@ import { git, makeRepository, sideBySide, timed, writeSources } from './support/
 
 const MODEL_MS = 5000;
 const PACKAGES = 500;
+const ROUNDS = 5;
 const range = (count) => Array.from({ length: count }, (_, n) => n);
 const ms = (value) => `${Math.round(value)} ms`;
 
@@ -93,32 +94,36 @@ async function measureCopying() {
   const folder = makeRepository(join(scratch, 'project'), 10_000);
   for (const n of range(PACKAGES)) writeSources(join(folder, 'node_modules', `package-${n}`), 20);
   writeFiles(folder, { '.env': 'A=1\n' });
-  const home = writeFiles(join(scratch, 'home'), {});
-  const snapshots = new SnapshotStore(join(home, 'snapshots'));
-  const copies = new Copies(home, snapshots);
+  const stores = range(ROUNDS).map((round) => {
+    const home = writeFiles(join(scratch, `home-${round}`), {});
+    const snapshots = new SnapshotStore(join(home, 'snapshots'));
+    return { snapshots, copies: new Copies(home, snapshots) };
+  });
   try {
-    const first = await timed(() => copies.create(folder));
-    const [ours, theirs] = await sideBySide(
-      5,
-      () => copies.create(folder),
-      (round) => git(folder, 'worktree', 'add', '-q', '--detach', join(scratch, `worktree-${round}`)),
+    // A home's databases are made once, whatever the number of projects.
+    for (const { copies } of stores) await copies.create(writeFiles(join(scratch, 'other'), { a: '1' }));
+    const isolate = (round) => stores[round].copies.create(folder);
+    const [first, again, theirs] = await sideBySide(ROUNDS, isolate, isolate, (round) =>
+      git(folder, 'worktree', 'add', '-q', '--detach', join(scratch, `worktree-${round}`)),
     );
-    return {
-      name: `Isolating 10,000 files and ${PACKAGES} installed packages, against git worktree add`,
+    return Object.entries({ 'never seen before': first, 'seen before': again }).map(([when, ours]) => ({
+      name: `Isolating 10,000 files and ${PACKAGES} installed packages, ${when}, against git worktree add`,
       value: ours / theirs,
       unit: 'x',
       target: { atMost: 2 },
-      detail: `${ms(ours)} against ${ms(theirs)}; ${ms(first)} for a project never seen before`,
-    };
+      detail: `${ms(ours)} against ${ms(theirs)}`,
+    }));
   } finally {
-    copies.close();
-    await snapshots.close();
+    for (const { copies, snapshots } of stores) {
+      copies.close();
+      await snapshots.close();
+    }
     removeScratch(scratch);
   }
 }
 
 export async function measure() {
-  const rows = [await measureCopying()];
+  const rows = await measureCopying();
   const world = await createWorld();
   try {
     rows.push(await measureSpeed(world));

@@ -1,17 +1,15 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { launchBrowser, openWindow } from '../panel/window.ts';
+import { gate, read, sharedWorld } from '../support/delegation.ts';
 import { eventually, openHarness } from '../support/harness.ts';
 import { connectMcp, runIdIn } from '../support/mcp.ts';
 import { writeFiles } from '../support/scratch.ts';
 import { call, httpError, say, shell, stall, write } from '../support/scripted-model.ts';
-import { createWorld } from '../support/world.ts';
-import { exists, gate, holds, read } from './support.ts';
+import { exists, holds } from './support.ts';
 
-let world;
-beforeAll(async () => (world = await createWorld()));
-afterAll(() => world.close());
+const world = sharedWorld();
 
 const overwrite = (path, text) => shell(`node -e "fs.writeFileSync('${path}','${text}')"`);
 let count = 0;

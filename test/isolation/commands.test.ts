@@ -1,17 +1,15 @@
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { commitAll, git } from '../snapshots/support.ts';
+import { gate, read, sharedWorld } from '../support/delegation.ts';
 import { connectMcp, runIdIn } from '../support/mcp.ts';
 import { removeScratch, writeFiles } from '../support/scratch.ts';
 import { say, shell, write } from '../support/scripted-model.ts';
-import { createWorld } from '../support/world.ts';
-import { exists, gate, holds, read } from './support.ts';
+import { exists, holds } from './support.ts';
 
-let world;
-beforeAll(async () => (world = await createWorld()));
-afterAll(() => world.close());
+const world = sharedWorld();
 
 const TEXT = 'a\nb\nc\nd\ne\n';
 const node = (script) => shell(`node -e "${script}"`);

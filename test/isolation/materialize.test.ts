@@ -46,6 +46,21 @@ test('a linked worktree and a nested repository each become a repository of thei
   expect(git(at('lib'), 'show', 'HEAD:b')).toBe('1');
 });
 
+test('a link into the project leads into the copy, and one out of it still leads there', async () => {
+  const p = project({ 'real/file': 'original' });
+  writeFiles(p.scratch, { 'beside/file': 'beside' });
+  fs.symlinkSync(p.at('real'), p.at('inward'), 'dir');
+  fs.symlinkSync('../beside', p.at('outward'), 'dir');
+  const copy = join(p.scratch, 'deeper', 'copy');
+  const snapshot = await p.store.take(p.folder);
+  await p.store.use((objects) => materialize(objects, snapshot, p.folder, copy));
+  writeFiles(copy, { 'real/file': 'changed' });
+  expect(['inward', 'outward'].map((link) => fs.readFileSync(join(copy, link, 'file'), 'utf8'))).toEqual([
+    'changed',
+    'beside',
+  ]);
+});
+
 test("dependencies resolve in a copy, and a workspace's own packages resolve to the copy", async () => {
   const p = project({
     '.gitignore': '.env\ndist/\n',

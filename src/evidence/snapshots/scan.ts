@@ -64,13 +64,14 @@ export class Scan {
     const last = this.#objects
       .sql('SELECT rules, names, stats, files, folders, tree FROM scans WHERE path = ?')
       .get(key) as Scanned | undefined;
-    const stats = yield* statAll(path, names);
+    const lookedAt = Date.now();
+    const { stats, entries } = yield* statAll(path, names);
     const seen = { rules: rules.key, names: joinNames(names), stats: Buffer.from(stats.buffer) };
     const unchanged =
       last?.rules === seen.rules && last.names === seen.names && seen.stats.equals(last.stats);
     const { files, folders } = unchanged
       ? last
-      : yield* this.#list(path, folder, { names, stats }, rules, last);
+      : yield* this.#list(path, folder, { names, stats, entries, lookedAt }, rules, last);
 
     const tree: Tree = { files, folders: [] };
     for (const name of splitNames(folders)) {
@@ -102,7 +103,7 @@ export class Scan {
   *#list(
     path: string,
     folder: string,
-    { names, stats }: { names: string[]; stats: Float64Array },
+    { names, stats, entries, lookedAt }: Listing & { names: string[]; lookedAt: number },
     rules: Rules,
     last: Scanned | undefined,
   ): Work<Pick<Scanned, 'files' | 'folders'>> {
@@ -133,11 +134,10 @@ export class Scan {
         files.push(known);
         continue;
       }
-      const now = Date.now();
-      const current = statOf(path + name);
+      const current = entries[index];
       const entry = current && (yield* this.#read(path, name, current));
       if (entry) files.push(entry);
-      if (!entry || !isSettled(current, now)) stats[index * FIELDS] = UNSETTLED;
+      if (!entry || !isSettled(current, lookedAt)) stats[index * FIELDS] = UNSETTLED;
     }
     return { files: this.#objects.putJson(files), folders: joinNames(folders) };
   }
@@ -163,12 +163,19 @@ export class Scan {
   }
 }
 
-/** Anything but a file, a link or a folder is left as zeros. */
-function* statAll(path: string, names: string[]): Work<Float64Array> {
+interface Listing {
+  entries: (Stats | undefined)[];
+  /** Their numbers. Anything but a file, a link or a folder is left as zeros. */
+  stats: Float64Array;
+}
+
+function* statAll(path: string, names: string[]): Work<Listing> {
+  const entries: Listing['entries'] = [];
   const all = new Float64Array(names.length * FIELDS);
   let at = 0;
   for (const name of names) {
     const stats = statOf(path + name);
+    entries.push(stats);
     const type = stats && stats.mode & constants.S_IFMT;
     if (type === constants.S_IFDIR) all[at] = type;
     else if (stats && (type === constants.S_IFREG || type === constants.S_IFLNK)) {
@@ -181,5 +188,5 @@ function* statAll(path: string, names: string[]): Work<Float64Array> {
     at += FIELDS;
     if (at % (FIELDS * 256) === 0) yield;
   }
-  return all;
+  return { entries, stats: all };
 }

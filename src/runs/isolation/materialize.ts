@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
-import { join, sep } from 'node:path';
-import { listNames, osPath } from '../../evidence/snapshots/names.ts';
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { decodeName, listNames, osPath, pathBytes } from '../../evidence/snapshots/names.ts';
 import type { Objects, Work } from '../../evidence/snapshots/objects.ts';
 import { ifAvailable, statOf } from '../../evidence/snapshots/read.ts';
 import { repositoryAt } from '../../evidence/snapshots/repository.ts';
@@ -8,9 +8,19 @@ import { type RuleBook, Rules } from '../../evidence/snapshots/rules.ts';
 import { isLink, loadFiles, loadSnapshot, loadTree } from '../../evidence/snapshots/tree.ts';
 import { createFile } from '../../evidence/snapshots/versions.ts';
 import type { SnapshotId } from '../../evidence/types.ts';
+import { isInside } from '../../shared/paths.ts';
 import { cloneFile } from './borrow.ts';
 import { createGitDirectory } from './git-directory.ts';
 import { IgnoredFiles } from './ignored.ts';
+
+/** A link that names the project by its full path would have the original tested, and one that climbs out would dangle. */
+function targetInCopy(origin: string, path: string, written: Buffer): Buffer {
+  const text = decodeName(written);
+  const folder = dirname(origin + path);
+  const target = resolve(folder, text);
+  if (!isInside(origin, target)) return isAbsolute(text) ? written : pathBytes(target);
+  return isAbsolute(text) ? pathBytes(relative(folder, target) || '.') : written;
+}
 
 /** Fills a new folder with a snapshot of `origin`, the ignored things there, and git directories of its own. */
 export function* materialize(
@@ -57,9 +67,9 @@ export function* materialize(
       const [name, mode, contents] = entry;
       const data = objects.get(contents);
       const path = folder + name;
-      if (data)
-        createFile(copy + path, { type: isLink(entry) ? 'symlink' : 'file', mode: mode & 0o7777 }, data);
-      else cloneFile(origin + path, copy + path);
+      if (!data) cloneFile(origin + path, copy + path);
+      else if (!isLink(entry)) createFile(copy + path, { type: 'file', mode: mode & 0o7777 }, data);
+      else createFile(copy + path, { type: 'symlink', mode }, targetInCopy(origin, path, data));
       yield;
     }
     for (const [name, subtree] of folders) yield* writeFiles(subtree, folder + name + sep);
