@@ -113,7 +113,7 @@ async function longHaul(world) {
       `heap that the host keeps for each run with a ${REPLY_KB} KB reply`,
       (late.live - early.live) / (0.8 * RUNS) / 1024,
       'KB',
-      undefined,
+      REPLY_KB / 2,
       `MB: ${change('live', 2 ** 20)}`,
     ),
     row(

@@ -7,6 +7,9 @@ import { ForemanError } from '../shared/errors.ts';
 import { confinedError, isWriteDenied } from '../shared/handshake.ts';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from '../shared/home.ts';
 
+// Left alone, V8 grows its space for short-lived objects to several times the size of all that the daemon holds.
+const SMALL_NURSERY = '--max-semi-space-size=8';
+
 export const logPath = (home: string) => join(home, 'daemon.log');
 
 function openLog(home: string): number {
@@ -22,7 +25,8 @@ function openLog(home: string): number {
 export async function startDaemon(home: string): Promise<void> {
   const { spawn } = await import('node:child_process');
   const log = openLog(home);
-  const child = spawn(process.execPath, [join(newestApp(home).folder, 'dist', 'cli.js'), 'daemon', 'run'], {
+  const cli = join(newestApp(home).folder, 'dist', 'cli.js');
+  const child = spawn(process.execPath, [SMALL_NURSERY, cli, 'daemon', 'run'], {
     cwd: home,
     env: { ...travellingEnvironment(), DSH_FOREMAN_HOME: home },
     stdio: ['ignore', 'ignore', log, 'ipc'],
