@@ -1,6 +1,7 @@
 import { globSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import which from 'which';
+import { toolsDir } from './shell.mjs';
 
 const BROWSERS = [
   process.env.CHROME_BIN,
@@ -25,6 +26,11 @@ export function findPostgres() {
   const initdb = installed.sort().at(-1) ?? which.sync('initdb', { nothrow: true });
   return initdb && dirname(initdb);
 }
+
+export const powershellPrefix = join(toolsDir, 'powershell');
+
+export const findPowerShell = () =>
+  which.sync('pwsh', { nothrow: true, path: process.env.PATH + delimiter + join(powershellPrefix, 'bin') });
 
 /** The system programs that tests drive, by Debian package name. */
 export const programs = {

@@ -37,7 +37,8 @@ export class Limits {
     const overrun = overBudget(this.#run, tally);
     if (overrun) this.#stop(overrun.reason, overrun.error);
     this.pause();
-    if (!noProgressMs || !tally.awaitsModel) return;
+    // A silent reviewer ends only the review.
+    if (!noProgressMs || !tally.awaitsModel || this.#run.stage === 'measuring') return;
     const error = `The model sent nothing for ${formatDuration(noProgressMs)}. Check the provider, then resume the run.`;
     this.#silence = setTimeout(() => this.#stop('no_progress', error), noProgressMs);
   }

@@ -1,5 +1,6 @@
 import { citationFault, projectPath, type Citable } from '../evidence/citations.ts';
 import type { SnapshotId } from '../evidence/types.ts';
+import { formatDuration } from '../shared/duration.ts';
 import { codeOf, messageOf } from '../shared/errors.ts';
 import { clip, oneLine } from '../shared/text.ts';
 import type { RunContext } from './context.ts';
@@ -27,9 +28,17 @@ async function ask(
   prompt: string,
   signal: AbortSignal,
 ): Promise<ReviewAnswer | { cause: string }> {
+  const { noProgressMs } = context.run.task;
+  const silence = new AbortController();
+  const timer = noProgressMs ? setTimeout(() => silence.abort(), noProgressMs) : undefined;
+  const unsubscribe = context.changes.subscribe(() => timer?.refresh());
   try {
     const request = { sessionId: context.run.sessionId, prompt, schema: reviewSchema() };
-    const { answer, failure } = await context.host.call('review', request, signal);
+    const { answer, failure } = await context.host.call(
+      'review',
+      request,
+      AbortSignal.any([signal, silence.signal]),
+    );
     return (
       reviewAnswer.safeParse(answer).data ?? {
         cause: clip(oneLine(failure ?? 'the reviewer gave no answer'), 300),
@@ -38,7 +47,14 @@ async function ask(
   } catch (error) {
     signal.throwIfAborted();
     if (codeOf(error) === 'disconnected') throw error;
-    return { cause: messageOf(error) };
+    return {
+      cause: silence.signal.aborted
+        ? `the reviewer sent nothing for ${formatDuration(noProgressMs)}`
+        : messageOf(error),
+    };
+  } finally {
+    clearTimeout(timer);
+    unsubscribe();
   }
 }
 

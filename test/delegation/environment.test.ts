@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import which from 'which';
+import { findPowerShell } from '../../scripts/programs.ts';
 import { checkLaunch } from '../../src/evidence/check-script.ts';
 import { sharedWorld } from '../support/delegation.ts';
 import { writeFiles } from '../support/scratch.ts';
@@ -76,9 +77,9 @@ test.runIf(process.platform === 'linux')(
   },
 );
 
-const pwsh = which.sync('pwsh', { nothrow: true });
+const pwsh = findPowerShell();
 
-describe.skipIf(!pwsh)('in PowerShell (needs pwsh on the PATH), a check', () => {
+describe('in PowerShell, a check', () => {
   function inPowerShell(command, files) {
     const { script } = checkLaunch(command, { shell: 'pwsh', platform: 'win32', env: {}, usesCargo: false });
     const env = {

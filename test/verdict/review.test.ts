@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { reviewed, sharedWorld } from '../support/delegation.ts';
 import { connectMcp, runIdIn } from '../support/mcp.ts';
-import { httpError, say, shell, write } from '../support/scripted-model.ts';
+import { httpError, say, shell, stall, write } from '../support/scripted-model.ts';
 
 const world = sharedWorld();
 const SOURCE = 'export function greet(name) {\n  return `Hello, ${name}`;\n}\n';
@@ -114,6 +114,16 @@ test.each([
     0,
   ]);
   expect(evidence.review_error).toMatch(cause);
+});
+
+test('a reviewer that stalls could not run, and the run keeps its checks', async () => {
+  const result = await reviewWith([stall()], { flags: ['--no-progress', '2s'] });
+  expect(result).toMatchObject({
+    state: 'completed',
+    verdict: 'unverified',
+    evidence: { all_checks_passed: true },
+  });
+  expect(result.evidence.review_error).toBe('the reviewer sent nothing for 2s');
 });
 
 test('a worker that changes nothing is not verified by checks that passed all along', async () => {
