@@ -1,6 +1,7 @@
 import { SESSION_MARK, type HarnessHost, type SessionEvent } from '../harness/host.ts';
 import { SECOND } from '../shared/duration.ts';
 import { Asks } from './asks.ts';
+import { hideTurnsFromRecorder } from './change-recorder.ts';
 import type { DaemonLine } from './daemon-line.ts';
 import { guarded } from './guard.ts';
 import { agentOf, rootOf, service, type Agent, type Context } from './harness-api.ts';
@@ -72,15 +73,27 @@ export function delegationMethods(
     }),
   );
 
+  // Only while there is a delegation: Harness could not unload a listener that we have replaced.
+  let restoreRecorder: (() => void) | undefined;
+  function guardRecorder(): void {
+    restoreRecorder?.();
+    restoreRecorder = delegated.size > 0 ? hideTurnsFromRecorder(ctx, (id) => delegated.has(id)) : undefined;
+  }
+  ctx.effect(() => () => restoreRecorder?.());
+
   return {
     async watch({ sessionId, depth, since }) {
       await agentOf(ctx, sessionId);
       delegated.set(sessionId, { depth, streamedAt: 0 });
+      guardRecorder();
       const events = since === undefined ? [] : await loggedSince(ctx, sessionId, since);
       return { events, asks: asks.of(sessionId) };
     },
 
-    unwatch: async ({ sessionId }) => void delegated.delete(sessionId),
+    async unwatch({ sessionId }) {
+      delegated.delete(sessionId);
+      guardRecorder();
+    },
 
     async prompt({ sessionId, requestId, text, steer }) {
       await service(ctx, 'sessionController').prompt(

@@ -287,6 +287,8 @@ export interface HarnessEvents {
 
 export interface Context {
   baseUrl: string;
+  fiber?: { entry?: { options: { name: string } } };
+  events?: { _hooks?: { 'session/event'?: { ctx: Context; callback: HarnessEvents['session/event'] }[] } };
   logger: { warn(message: string): void };
   get<Name extends keyof HarnessServices>(name: Name): HarnessServices[Name] | undefined;
   inject(names: (keyof HarnessServices)[], ready: (ctx: Context) => void): unknown;

@@ -9,6 +9,7 @@ import { Link } from '../../src/shared/link.ts';
 import { dial } from '../../src/shared/sockets.ts';
 import { commitAll } from '../snapshots/support.ts';
 import { sharedWorld } from '../support/delegation.ts';
+import { openHarness } from '../support/harness.ts';
 import { shell } from '../support/scripted-model.ts';
 import { cliPath } from '../support/world.ts';
 
@@ -38,15 +39,25 @@ test("a program in the project that is on the caller's PATH is never taken for d
   expect(existsSync(proof)).toBe(false);
 });
 
-test("the windowless host runs no program that a worker names in git's settings", async () => {
-  const proof = join(world.scratch, 'git-ran');
-  const cwd = world.project({ file: '1' });
-  commitAll(cwd);
-  const { result } = await asWorker(`git config core.fsmonitor 'touch ${proof}; false' && echo 2 > file`, {
-    cwd,
-  });
-  expect([result.evidence.changes.modified.length, existsSync(proof)]).toEqual([1, false]);
-});
+test.each(['headless', 'host'])(
+  "Harness (%s) runs no program that a worker names in git's settings",
+  async (backend) => {
+    const opened = backend === 'host' ? await openHarness(world) : undefined;
+    onTestFinished(() => opened?.close());
+    const proof = join(world.scratch, `git-ran-${backend}`);
+    const cwd = world.project({ file: '1' });
+    commitAll(cwd);
+    const { result } = await asWorker(`git config core.fsmonitor 'touch ${proof}; false' && echo 2 > file`, {
+      cwd,
+    });
+    await world.json(['run', 'Another turn', '--session', result.session_id]);
+    expect([result.backend, result.evidence.changes.modified.length, existsSync(proof)]).toEqual([
+      backend,
+      1,
+      false,
+    ]);
+  },
+);
 
 test('a worker can reach the socket and read, but is told that it may change nothing', async () => {
   const { saw, result } = await asWorker(
