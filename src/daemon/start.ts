@@ -8,7 +8,7 @@ import { confinedError, isWriteDenied } from '../shared/handshake.ts';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from '../shared/home.ts';
 
 // Left alone, V8 grows its space for short-lived objects to several times the size of all that the daemon holds.
-const SMALL_NURSERY = '--max-semi-space-size=8';
+const SMALL_NURSERY = '--max-semi-space-size=4';
 
 export const logPath = (home: string) => join(home, 'daemon.log');
 
