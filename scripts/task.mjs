@@ -13,6 +13,7 @@ function check() {
   tool('oxlint/bin/oxlint', '--type-aware', '--deny-warnings', 'src');
   tool('oxlint/bin/oxlint', '--deny-warnings', '--ignore-pattern', 'src');
   tool('typescript/bin/tsc');
+  tool('knip/bin/knip.js', '--no-progress');
   script('scripts/generate-docs.ts', '--check');
 }
 

@@ -1,5 +1,8 @@
+import { SECOND } from '../shared/duration.ts';
 import type { Link } from '../shared/link.ts';
 import type { HarnessHost, HostInfo, SessionEvent } from './host.ts';
+
+const FROZEN_AFTER_MS = 15 * SECOND;
 
 type Listener = (event: SessionEvent) => void;
 
@@ -26,6 +29,12 @@ export class ConnectedHost {
     signal?: AbortSignal,
   ): Promise<Awaited<ReturnType<HarnessHost[Method]>>> {
     return this.link.request(method, params, signal);
+  }
+
+  /** A host that answers nothing would hold a stop for ever. Dropped, it fails its calls, and redials if it thaws. */
+  dropIfFrozen(): void {
+    const timer = setTimeout(() => this.link.close(), FROZEN_AFTER_MS);
+    void Promise.allSettled([this.call('listWorkspaces', {})]).then(() => clearTimeout(timer));
   }
 
   /** A session has one listener, since its runs take turns. */

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { MAX_SHOWN_CHARS } from '../queue/limits.ts';
 import { SECOND } from '../shared/duration.ts';
 import { clip } from '../shared/text.ts';
-import { duration, identifier, nonBlank, path } from './fields.ts';
+import { duration, identifier, nonBlank, path } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 import { renderRun } from './render/run.ts';
 import { MAX_MESSAGE_LENGTH } from './send-request.ts';

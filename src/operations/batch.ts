@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { runOutput } from './delegate.ts';
-import { nonBlank, path } from './fields.ts';
+import { nonBlank, path } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 import { sendFlags, sendRequest } from './send-request.ts';
 

@@ -1,7 +1,7 @@
 // Reaching Claude Code and Codex from Harness. The plugin offers the first two to its model as tools.
 import { z } from 'zod';
 import { HELPERS } from '../callbacks/helpers/names.ts';
-import { identifier, nonBlank, path } from './fields.ts';
+import { identifier, nonBlank, path } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 
 export const messageClient = operation({

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ForemanError } from '../shared/errors.ts';
 import { runOutput, taskId } from './delegate.ts';
-import { identifier, nonBlank } from './fields.ts';
+import { identifier, nonBlank } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 import { renderRun } from './render/run.ts';
 import { table } from './render/table.ts';

@@ -1,6 +1,6 @@
 // What a face needs to show a whole conversation, beside the operations on runs.
 import { z } from 'zod';
-import { identifier, path } from './fields.ts';
+import { identifier, path } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 
 export const openSession = operation({

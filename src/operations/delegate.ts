@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { withTimeLimit } from '../shared/changes.ts';
 import type { RunResult } from '../runs/result.ts';
-import { duration, identifier } from './fields.ts';
+import { duration, identifier } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 import { renderRun } from './render/run.ts';
 import { renderWait } from './render/wait.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { path } from './fields.ts';
+import { path } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 
 export interface Finding {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { identifier, nonBlank, path } from './fields.ts';
+import { identifier, nonBlank, path } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 import { table } from './render/table.ts';
 

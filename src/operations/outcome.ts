@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { plural } from '../shared/text.ts';
-import { identifier, path } from './fields.ts';
+import { identifier, path } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 import { fitSections } from './render/budget.ts';
 import { changeSection, fileName } from './render/evidence.ts';

@@ -1,7 +1,7 @@
 // What only the panel asks. These have no command and no tool.
 import { z } from 'zod';
 import { doubaoSettings } from '../doubao/settings.ts';
-import { identifier } from './fields.ts';
+import { identifier } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 
 export const panelOverview = operation({

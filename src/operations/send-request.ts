@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, queueName, identifier, nonBlank, path } from './fields.ts';
+import { duration, queueName, identifier, nonBlank, path } from '../shared/fields.ts';
 
 export const MAX_MESSAGE_LENGTH = 4_000_000;
 

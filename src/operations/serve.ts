@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Tokens } from '../http/tokens.ts';
 import { parseStrictly } from '../shared/strict-input.ts';
-import { identifier, path, queueName } from './fields.ts';
+import { identifier, path, queueName } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 
 const route = z.string().regex(/^\/[\w./-]*$/, 'must be a path such as /mcp');

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { identifier, nonBlank, path } from './fields.ts';
+import { identifier, nonBlank, path } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 
 export const PROVIDER_APIS = ['anthropic-messages', 'openai-completions', 'openai-responses'] as const;

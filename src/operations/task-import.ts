@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { clip, plural } from '../shared/text.ts';
-import { path } from './fields.ts';
+import { path } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 import { taskPublish } from './tasks.ts';
 

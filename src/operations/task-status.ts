@@ -4,7 +4,7 @@ import { MAX_TEXT_CHARS } from '../queue/limits.ts';
 import { renderJob, renderReport } from '../queue/render.ts';
 import { REPORT_WORDS } from '../queue/status-rules.ts';
 import { ForemanError } from '../shared/errors.ts';
-import { identifier } from './fields.ts';
+import { identifier } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 import { lease, queueOf } from './tasks.ts';
 

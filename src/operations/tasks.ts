@@ -6,7 +6,7 @@ import { TASK_STATES } from '../queue/types.ts';
 import { formatDuration } from '../shared/duration.ts';
 import { ForemanError } from '../shared/errors.ts';
 import { oneLine } from '../shared/text.ts';
-import { duration, identifier, nonBlank, queueName } from './fields.ts';
+import { duration, identifier, nonBlank, queueName } from '../shared/fields.ts';
 import { operation, type DaemonContext } from './operation.ts';
 
 export const queueOf = ({ services, caller }: DaemonContext) => services.queues.of(caller);

@@ -4,7 +4,7 @@ import type { TurnLine, TurnQuery } from '../callbacks/turns/read.ts';
 import { withTimeLimit } from '../shared/changes.ts';
 import { parseDuration, SECOND } from '../shared/duration.ts';
 import { ForemanError } from '../shared/errors.ts';
-import { duration, identifier, path } from './fields.ts';
+import { duration, identifier, path } from '../shared/fields.ts';
 import { operation, type LocalContext } from './operation.ts';
 
 const DEFAULT_TIMEOUT_MS = 1800 * SECOND;

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { DEFAULT_QUEUE } from '../queue/limits.ts';
 import { SECOND } from '../shared/duration.ts';
 import { oneLine } from '../shared/text.ts';
-import { duration, identifier, path, queueName } from './fields.ts';
+import { duration, identifier, path, queueName } from '../shared/fields.ts';
 import { operation } from './operation.ts';
 
 const GIT_CREDENTIALS = /^(SSH_AUTH_SOCK|GIT_(SSH\w*|ASKPASS|SSL_\w+|CONFIG_\w+))$/;

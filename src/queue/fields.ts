@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration } from '../operations/fields.ts';
+import { duration } from '../shared/fields.ts';
 import { MIN_LEASE_MS } from './limits.ts';
 import { parseReportState, REPORT_WORDS } from './status-rules.ts';
 

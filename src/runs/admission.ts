@@ -3,10 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { basename } from 'node:path';
 import type { SnapshotId } from '../evidence/types.ts';
 import type { ConnectedHost } from '../harness/connected-host.ts';
-import { pathOutside } from '../harness/find-dsh.ts';
-import type { ModelChoice, SessionSummary } from '../harness/host.ts';
+import type { ModelChoice } from '../harness/host.ts';
 import { chooseModel } from '../harness/models.ts';
-import { sandboxFix } from '../harness/sandbox-fix.ts';
 import type { SendRequest } from '../operations/send-request.ts';
 import type { Caller } from '../shared/caller.ts';
 import { MINUTE } from '../shared/duration.ts';
@@ -15,9 +13,9 @@ import { isInside } from '../shared/paths.ts';
 import { clip, oneLine } from '../shared/text.ts';
 import type { Plan } from './batch/plan.ts';
 import type { RunResources } from './context.ts';
-import { assertSafeFolder, callerPath, existingFolder, taskFolder } from './folders.ts';
-import type { CopyPlace } from './isolation/copy.ts';
-import { goalOf } from './messages.ts';
+import { callerPath } from './folders.ts';
+import { assertCapable, assertConfined, assertSandbox } from './host-fitness.ts';
+import { place, type Place } from './placement.ts';
 import { readProjectSettings } from './project-settings.ts';
 import type { Run, Task } from './run.ts';
 import { emptyTranscript } from './tally.ts';
@@ -71,88 +69,6 @@ export type Submission = Plan & {
   checkout?: string;
 };
 
-interface Place {
-  host: ConnectedHost;
-  /** The user's folder, also for a session that works in a copy of it. */
-  cwd: string;
-  copy?: CopyPlace;
-  session?: SessionSummary;
-}
-
-async function placeInSession(
-  sessionId: string,
-  request: SendRequest,
-  caller: Caller,
-  { hosts, store, home, copies }: RunResources,
-): Promise<Place> {
-  const copy = copies.ofSession(sessionId)?.place;
-  if (copy) copies.requireKept(copy);
-  else if (request.isolate) {
-    throw new ForemanError(
-      'invalid_input',
-      `Session ${sessionId} has no copy of its own. Leave out isolate or session_id.`,
-    );
-  }
-  const { host, session } = await hosts.acquireFor(sessionId, caller, store.list(1, sessionId)[0]?.backend);
-  try {
-    if (session.archived)
-      throw new ForemanError(
-        'conflict',
-        `Session ${sessionId} is archived. Restore it in Harness, or leave out session_id.`,
-      );
-    if (session.subagent)
-      throw new ForemanError('conflict', `Session ${sessionId} is a subagent's. Send to its parent session.`);
-    const cwd = existingFolder(copy?.project ?? session.cwd);
-    if (request.cwd !== undefined && callerPath(request.cwd, caller) !== cwd) {
-      throw new ForemanError(
-        'invalid_input',
-        `Session ${sessionId} works in ${cwd}, not ${request.cwd}. Leave out cwd or session_id.`,
-      );
-    }
-    assertSafeFolder(cwd, home, caller);
-    return { host, cwd, session, copy };
-  } catch (error) {
-    hosts.release(host);
-    throw error;
-  }
-}
-
-/** Finds the run's folder and host. The host is held. */
-async function place(request: Submission, caller: Caller, resources: RunResources): Promise<Place> {
-  const { hosts, store, home } = resources;
-  if (request.workspace_id !== undefined && (request.cwd ?? request.session_id) !== undefined) {
-    throw new ForemanError(
-      'invalid_input',
-      'workspace_id cannot go with cwd or session_id. Give one of them.',
-    );
-  }
-  // A caller whose blocking send was interrupted has no id to steer by.
-  const sessionId =
-    request.session_id ?? (request.mode === 'steer' ? store.latestOf(caller.id)?.sessionId : undefined);
-  if (sessionId !== undefined) return placeInSession(sessionId, request, caller, resources);
-  if (request.mode === 'steer') {
-    throw new ForemanError(
-      'not_found',
-      'There is no earlier run of yours to steer. Give session_id, or leave out mode.',
-    );
-  }
-  let named = request.cwd;
-  if (request.workspace_id !== undefined) {
-    const workspaces = await hosts.using(hosts.acquire(caller), (host) => host.call('listWorkspaces', {}));
-    named = workspaces.find(({ id }) => id === request.workspace_id)?.path;
-    if (named === undefined) {
-      throw new ForemanError(
-        'not_found',
-        `There is no workspace ${request.workspace_id}. List them with "dsh-foreman workspaces" or dsh_list_workspaces.`,
-      );
-    }
-  }
-  const cwd = request.checkout ?? taskFolder(named, home, caller);
-  // A new session keeps its host's permission mode, so an earlier caller's must not lift this one's sandbox.
-  const env = { DSH_PERMISSION_MODE: '', ...caller.env, PATH: pathOutside(caller.env.PATH, cwd) };
-  return { cwd, host: await hosts.acquire({ ...caller, env }) };
-}
-
 async function settleMode(
   { mode }: SendRequest,
   { host, session }: Place,
@@ -160,51 +76,6 @@ async function settleMode(
   if (mode) return { mode, modeSource: 'explicit' };
   const setting = session && (await host.call('busySendMode', {}));
   return setting ? { mode: setting, modeSource: 'harness' } : { mode: 'followup', modeSource: 'default' };
-}
-
-function assertCapable({ info }: ConnectedHost, task: Task): void {
-  const needs = { teams: task.team, read_only: task.readOnly, goals: goalOf(task.message) !== undefined };
-  const [lacking] =
-    Object.entries(needs).find(([name, needed]) => needed && info.missing.includes(name)) ?? [];
-  if (lacking) {
-    throw new ForemanError(
-      'unavailable',
-      `This Harness has no support for ${lacking}. Turn it on in Harness's plugins, or send the task without it.`,
-    );
-  }
-}
-
-/** Harness would take the task, and then refuse each of the worker's commands. */
-async function assertSandbox({ host, session }: Place): Promise<void> {
-  if ((await host.call('sandboxProblem', {})) === null) return;
-  const { preset } = await host.call('getAccess', { sessionId: session?.session_id });
-  if (preset === 'danger-full-access') return;
-  // Harness looks for a sandbox only once.
-  const restart = host.info.backend === 'host' ? 'restart Harness' : 'run "dsh-foreman daemon stop"';
-  throw new ForemanError(
-    'unavailable',
-    `Harness has no working sandbox, so no command or check could run. ${sandboxFix(process.platform)} Then ${restart}.`,
-  );
-}
-
-/** A token's folders bound it only as long as the sandbox does. */
-async function assertConfined(
-  { host, session }: Place,
-  { folders }: Caller,
-  { store }: RunResources,
-): Promise<void> {
-  if (!folders) return;
-  const sessionId = session?.session_id;
-  // A read-only run hides the session's own setting until it ends.
-  const hidden = sessionId === undefined ? undefined : store.lastStartedIn(sessionId)?.accessBefore;
-  const { preset } = hidden ?? (await host.call('getAccess', { sessionId }));
-  if (preset !== 'danger-full-access') return;
-  throw new ForemanError(
-    'refused',
-    session
-      ? `Session ${sessionId} has full access, which reaches beyond this token's folders. Use a new session.`
-      : "Harness gives new sessions full access, which reaches beyond this token's folders. Its owner can change that default.",
-  );
 }
 
 /** A session in a copy cannot be listed under the project's workspace, so its title names the project. */

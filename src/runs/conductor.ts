@@ -4,17 +4,12 @@ import { killSessionProcesses } from '../harness/processes.ts';
 import { Changes } from '../shared/changes.ts';
 import { SECOND } from '../shared/duration.ts';
 import { codeOf, ForemanError, messageOf } from '../shared/errors.ts';
-import { concludeBatch } from './batch/conclude.ts';
-import { stopTasks } from './batch/crew.ts';
-import { withdrawConflict } from './batch/merge-task.ts';
+import { finishEvidence, leaveSession } from './closing.ts';
 import type { RunContext, RunServices } from './context.ts';
 import { Limits } from './limits.ts';
-import { flagsOfChanges } from './measure.ts';
 import { resumePrompt } from './messages.ts';
 import type { Ending, Prompt, Run } from './run.ts';
-import { closeSpan } from './spans.ts';
 import { advance } from './stages.ts';
-import { stopSession } from './stop-session.ts';
 import { Tally } from './tally.ts';
 
 const MAX_RESTARTS = 2;
@@ -113,6 +108,7 @@ export class Conductor implements RunContext {
     if (!this.isJoinable) return;
     this.run.stopping = ending;
     this.#stopper.abort();
+    this.#host?.dropIfFrozen();
     this.#trySave();
     this.start();
   }
@@ -306,33 +302,13 @@ export class Conductor implements RunContext {
     }
   }
 
-  /** Leaves the session as the run found it. */
-  async #leaveSession(ending: Ending): Promise<void> {
-    const { run, host } = this;
-    const { sessionId } = run;
-    await this.#delivery;
-    // After a model error or a stop in the window, the session is idle and may hold messages that a person queued.
-    const mayBeBusy = run.stopping !== undefined || ending.reason === 'runtime_error';
-    if (mayBeBusy && run.stage !== 'preparing') {
-      await stopSession(host, sessionId);
-      run.jobsLeft = undefined;
-    } else if (mayBeBusy && run.workspace) {
-      await killSessionProcesses(sessionId);
-    }
-    if (run.accessBefore) await host.call('setAccess', { sessionId, access: run.accessBefore });
-    run.accessBefore = undefined;
-    if (run.task.repairModel && run.evidence.repairRounds === run.task.repair) {
-      await host.call('selectModel', { sessionId, model: run.model });
-    }
-    if (run.stage !== 'preparing') await host.call('unwatch', { sessionId });
-  }
-
   async #close(ending: Ending): Promise<void> {
     const { run } = this;
     this.#limits.clear();
     // The host may be gone. What was measured holds all the same.
-    await Promise.allSettled([this.#leaveSession(ending)]);
-    run.ending = await this.#finishEvidence(ending);
+    await Promise.allSettled([this.#delivery.then(() => leaveSession(this, ending))]);
+    if (run.openSpan && !this.#caughtUp) run.openSpan.blind = true;
+    run.ending = await finishEvidence(this, ending);
     this.#limits.clear();
     this.#dropHost();
     Object.assign(run, {
@@ -343,26 +319,5 @@ export class Conductor implements RunContext {
       reversal: undefined,
     });
     this.#audience.ended(this);
-  }
-
-  async #finishEvidence(ending: Ending): Promise<Ending> {
-    const { run } = this;
-    try {
-      if (run.batch) await stopTasks(this, run.batch, ending);
-      if (run.batch) await withdrawConflict(this, run.batch);
-      if (run.openSpan && !this.#caughtUp) run.openSpan.blind = true;
-      if (ending.state !== 'completed') {
-        await closeSpan(this);
-        run.evidence.flags = await flagsOfChanges(this, run.task.checks);
-      }
-      if (run.copy?.folder === run.cwd) await this.copies.record(run, run.copy);
-      if (run.batch) await concludeBatch(this, run.batch, ending);
-      run.overlapping = this.store.overlapping(run);
-      return ending;
-    } catch (error) {
-      const cause = `The changes could not be measured: ${messageOf(error)}`;
-      if (ending.state === 'completed') return { state: 'failed', reason: 'runtime_error', error: cause };
-      return { ...ending, error: `${ending.error ?? ''} ${cause}`.trim() };
-    }
   }
 }

@@ -91,6 +91,18 @@ describe('limits', () => {
     expect(sleepers(7034)).toBe(0);
   });
 
+  test('the deadline ends a run whose Harness is frozen', async () => {
+    const hold = gate(say('Never.'));
+    world.model.on('Freeze', hold.step);
+    const ending = run('Freeze', '--timeout', '3s');
+    await hold.reached;
+    const [{ pid }] = (await world.json(['daemon', 'status'])).hosts;
+    process.kill(pid, 'SIGSTOP');
+    const result = await ending.finally(() => process.kill(pid, 'SIGCONT'));
+    expect(result).toMatchObject({ state: 'failed', reason: 'timeout' });
+    expect(await run('Thawed')).toMatchObject({ ok: true });
+  });
+
   test("the token budget counts subagents' tokens", async () => {
     world.model.on('Spend', subagent('Costly child'), stall);
     world.model.on('Costly child', { ...shell('sleep 7035'), usage: { output_tokens: 50_000 } });

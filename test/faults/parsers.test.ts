@@ -10,7 +10,7 @@ import { readCheckLog } from '../../src/evidence/check-log.ts';
 import { quoteIsAt } from '../../src/evidence/citations.ts';
 import { tokenize } from '../../src/evidence/integrity/tokens.ts';
 import { repositoryAt, trackedPaths } from '../../src/evidence/snapshots/repository.ts';
-import { duration } from '../../src/operations/fields.ts';
+import { duration } from '../../src/shared/fields.ts';
 import { operationNamed, operations } from '../../src/operations/index.ts';
 import { readBatchFile } from '../../src/runs/batch/file.ts';
 import { readProjectSettings } from '../../src/runs/project-settings.ts';

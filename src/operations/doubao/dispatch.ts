@@ -12,7 +12,7 @@ import { resolveTarget } from '../../doubao/target.ts';
 import type { Delivery } from '../../doubao/verification.ts';
 import type { Wiring } from '../../doubao/work.ts';
 import { MINUTE } from '../../shared/duration.ts';
-import { duration, identifier, nonBlank } from '../fields.ts';
+import { duration, identifier, nonBlank } from '../../shared/fields.ts';
 import type { DaemonContext } from '../operation.ts';
 import { queueOf } from '../tasks.ts';
 import { doubaoOperation, gateFields, gateOf, MAX_MESSAGE_CHARS, targetFields } from './fields.ts';

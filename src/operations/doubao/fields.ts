@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Gate } from '../../doubao/preflight.ts';
 import { appId, port } from '../../doubao/settings.ts';
 import { resolveTarget } from '../../doubao/target.ts';
-import { nonBlank } from '../fields.ts';
+import { nonBlank } from '../../shared/fields.ts';
 import { operation, type DaemonContext } from '../operation.ts';
 import { queueOf } from '../tasks.ts';
 

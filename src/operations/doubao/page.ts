@@ -7,7 +7,7 @@ import type { Gate, Refusal } from '../../doubao/preflight.ts';
 import { EXIT, renderMessages, unlessRefused } from '../../doubao/render.ts';
 import { formatDuration, MINUTE } from '../../shared/duration.ts';
 import { ForemanError } from '../../shared/errors.ts';
-import { duration, identifier, nonBlank } from '../fields.ts';
+import { duration, identifier, nonBlank } from '../../shared/fields.ts';
 import { doubaoOperation, gateFields, gateOf, MAX_MESSAGE_CHARS } from './fields.ts';
 
 const chat = () => import('../../doubao/chat.ts');

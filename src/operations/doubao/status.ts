@@ -5,7 +5,7 @@ import { jobName } from '../../queue/fields.ts';
 import { renderJob, renderReport } from '../../queue/render.ts';
 import { parseReportState, REPORT_WORDS } from '../../queue/status-rules.ts';
 import { codeOf, ForemanError, messageOf } from '../../shared/errors.ts';
-import { identifier } from '../fields.ts';
+import { identifier } from '../../shared/fields.ts';
 import type { LocalContext } from '../operation.ts';
 import { statusJobs, statusReport, statusReports, statusSettings } from '../task-status.ts';
 import { doubaoOperation } from './fields.ts';

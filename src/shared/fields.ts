@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DAY, parseDuration, type DurationUnit } from '../shared/duration.ts';
+import { DAY, parseDuration, type DurationUnit } from './duration.ts';
 
 // Node's timers overflow after 24.8 days.
 const MAX_DURATION_MS = 24 * DAY;
