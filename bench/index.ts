@@ -13,7 +13,7 @@ if (unknown) {
 }
 
 const figure = (value, unit) =>
-  `${Number(value.toPrecision(value < 1000 ? 3 : 6)).toLocaleString('en')}${/^[x%]$/.test(unit) ? unit : ` ${unit}`}`.trim();
+  `${Number(value < 1000 ? value.toPrecision(3) : value.toFixed(0)).toLocaleString('en')}${/^[x%]$/.test(unit) ? unit : ` ${unit}`}`.trim();
 
 console.log(
   `${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.version}`,

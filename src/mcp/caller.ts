@@ -1,5 +1,4 @@
 // Each client says who it is, where it works and how long it will wait in its own way.
-import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { senderName, type Caller } from '../shared/caller.ts';
 import { SECOND } from '../shared/duration.ts';
@@ -15,7 +14,7 @@ const UNKNOWN_CLIENT_LIMIT_MS = 45 * SECOND;
 const CODEX_LIMIT_MS = 270 * SECOND;
 const MAX_LIMIT_MS = 2 ** 31 - 1;
 
-const SERVER_ID = randomUUID();
+const SERVER_ID = `${process.pid}-${Date.now()}`;
 
 export interface ClientSignals {
   name: string;

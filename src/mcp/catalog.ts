@@ -1,7 +1,7 @@
 // What a client lists is paid for in every request of the main agent, so it says as little as will do.
 import type { Tool } from '@modelcontextprotocol/server';
 import type { Operation, ToolSet } from '../operations/operation.ts';
-import { describeInput, type Field } from '../operations/schema.ts';
+import { describeInput, isRequired, type Field } from '../operations/schema.ts';
 
 export type Listing = ToolSet | 'all';
 
@@ -40,7 +40,7 @@ export function describeTool({ name, description, input, effect }: Operation, te
 
 /** `dsh_read_session(session_id)`: a tool with its required arguments. */
 export function signature({ name, input }: Operation): string {
-  const required = Object.entries(input.shape).filter(([, field]) => field._zod.optin !== 'optional');
+  const required = Object.entries(input.shape).filter(([, field]) => isRequired(field));
   return `${name}(${required.map(([field]) => field).join(',')})`;
 }
 

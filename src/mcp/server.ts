@@ -13,6 +13,7 @@ import type { Client } from '../daemon/client.ts';
 import { approvalIn } from '../operations/approval.ts';
 import { status, wait } from '../operations/delegate.ts';
 import type { CallContext, Operation } from '../operations/operation.ts';
+import { isRequired } from '../operations/schema.ts';
 import type { Caller } from '../shared/caller.ts';
 import { SECOND } from '../shared/duration.ts';
 import { ForemanError } from '../shared/errors.ts';
@@ -64,7 +65,7 @@ async function resolveTool(
   if (operation) return { operation, input: withoutNulls(call.arguments) };
   const known = all.map((tool) => {
     const fields = Object.entries(tool.input.shape).map(([field, schema]) =>
-      schema._zod.optin === 'optional' ? field : `${field}*`,
+      isRequired(schema) ? `${field}*` : field,
     );
     return `${tool.name}(${fields.join(',')})`;
   });

@@ -1,5 +1,5 @@
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import { Client } from '../daemon/client.ts';
+import type { Client } from '../daemon/client.ts';
 import { delegationOperations } from '../operations/delegation-topics.ts';
 import type { Operation } from '../operations/operation.ts';
 import { foremanHome } from '../shared/home.ts';
@@ -19,9 +19,15 @@ async function onContact(signals: ClientSignals): Promise<void> {
   await attendClient(signals.name, mcpCaller(signals), signals.meta.threadId);
 }
 
+function lazyClient(): Pick<Client, 'call'> {
+  let loaded: Promise<Client> | undefined;
+  const load = async () => new (await import('../daemon/client.ts')).Client(foremanHome());
+  return { call: async (...args) => (await (loaded ??= load())).call(...args) };
+}
+
 /** The daemon is not touched before the first call: clients go on without a server that is slow to list its tools. */
 export async function serve(listing: Listing): Promise<void> {
-  const client = new Client(foremanHome());
+  const client = lazyClient();
   const tools = listing === 'default' ? toolsOf(delegationOperations) : await moreTools();
   const transport = new StdioServerTransport(process.stdin, process.stdout, {
     maxBufferSize: MAX_MESSAGE_BYTES,

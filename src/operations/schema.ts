@@ -21,3 +21,5 @@ export interface Field {
 
 export const describeInput = (input: z.ZodObject): Field =>
   z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' }) as Field;
+
+export const isRequired = (field: z.core.$ZodType): boolean => !z.safeParse(field, undefined).success;

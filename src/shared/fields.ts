@@ -19,7 +19,10 @@ export const duration = (bareUnit: DurationUnit) =>
 export const nonBlank = (maxLength: number) =>
   z
     .string()
-    .max(maxLength, `is longer than the limit of ${maxLength.toLocaleString('en')} characters`)
+    .max(maxLength, {
+      // Formatting a number loads ICU, which would slow every start.
+      error: () => `is longer than the limit of ${maxLength.toLocaleString('en')} characters`,
+    })
     .refine((text) => text.trim() !== '', 'is empty');
 
 export const identifier = z.string().trim().min(1, 'is empty').max(200);

@@ -6,7 +6,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { openInboxes } from '../../src/callbacks/inbox/registry.ts';
 import { Link } from '../../src/shared/link.ts';
 import { dial, socketAddress } from '../../src/shared/sockets.ts';
-import { codex, openClaudeCode } from '../support/clients.ts';
+import { claudeCode, codex, openClaudeCode } from '../support/clients.ts';
 import { eventually } from '../support/harness.ts';
 import { call, say } from '../support/scripted-model.ts';
 import { openTerminal } from '../support/terminal.ts';
