@@ -179,6 +179,8 @@ export interface HarnessHost {
     /** Work here instead. Harness lists such a session as ungrouped. */
     copy?: string;
     title?: string;
+    /** Make it again under this id, which Harness died before storing. */
+    sessionId?: string;
   }): Promise<{ sessionId: string; workspace: Workspace }>;
   renameSession(params: InSession & { title: string }): Promise<{ title: string }>;
   /** The last messages, leaving out the first `after`. */

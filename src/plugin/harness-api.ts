@@ -124,7 +124,9 @@ export interface HarnessServices {
   agents: { get(id: string): Agent | undefined; list(): Agent[] };
   sessions: { get(id: string): Session | undefined };
   sessionController: {
-    create(request: { workspaceId: string } | { cwd: string }): Promise<{ sessionId: string }>;
+    create(
+      request: { sessionId?: string } & ({ workspaceId: string } | { cwd: string }),
+    ): Promise<{ sessionId: string }>;
     list(request: object, signal: AbortSignal): Promise<{ items: RawSummary[] }>;
     rename(request: { sessionId: string; title: string }): Promise<{ title: string }>;
     prompt(

@@ -63,9 +63,12 @@ export function sessionMethods(ctx: Context): SessionMethods {
       return (await listSessions()).find((session) => session.session_id === sessionId) ?? null;
     },
 
-    async createSession({ path, copy, title }) {
+    async createSession({ path, copy, title, sessionId: wanted }) {
       const workspace = await service(ctx, 'workspaceRegistry').create(path);
-      const { sessionId } = await controller().create(copy ? { cwd: copy } : { workspaceId: workspace.id });
+      const { sessionId } = await controller().create({
+        sessionId: wanted,
+        ...(copy ? { cwd: copy } : { workspaceId: workspace.id }),
+      });
       if (title) await controller().rename({ sessionId, title });
       return { sessionId, workspace: describeWorkspace(ctx, workspace) };
     },

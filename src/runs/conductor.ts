@@ -8,6 +8,7 @@ import { finishEvidence, leaveSession } from './closing.ts';
 import type { RunContext, RunServices } from './context.ts';
 import { Limits } from './limits.ts';
 import { resumePrompt } from './messages.ts';
+import { rejoinSession } from './rejoin.ts';
 import type { Ending, Prompt, Run } from './run.ts';
 import { advance } from './stages.ts';
 import { Tally } from './tally.ts';
@@ -250,7 +251,7 @@ export class Conductor implements RunContext {
     const { run } = this;
     if (!this.#host?.link.isOpen) {
       this.#dropHost();
-      this.#host = (await this.hosts.acquireFor(run.sessionId, this, run.backend)).host;
+      this.#host = (await rejoinSession(run, this, this.hosts)).host;
     }
     const { host } = this;
     if (run.hostInstance !== undefined && run.hostInstance !== host.info.instance) {

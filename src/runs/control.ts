@@ -8,6 +8,7 @@ import type { Conductor } from './conductor.ts';
 import type { RunServices } from './context.ts';
 import { resumePrompt, taskPrompt } from './messages.ts';
 import { readAnswer, type GivenAnswer } from './questions.ts';
+import { rejoinSession } from './rejoin.ts';
 import { hasEnded, type Ending, type Run } from './run.ts';
 import { takeSnapshot } from './spans.ts';
 import { stopSession } from './stop-session.ts';
@@ -207,7 +208,7 @@ export async function resume(
   }
   if (run.copy) services.copies.requireKept(run.copy);
   if (run.remote) return runs.reopen(reopened(run, callId), caller);
-  const { host, session } = await hosts.acquireFor(sessionId, caller, run.backend);
+  const { host, session } = await rejoinSession(run, caller, hosts);
   try {
     // What happened to the folder in between is not the worker's doing.
     const before = run.stage === 'working' ? await takeSnapshot({ ...services, run }) : undefined;
@@ -221,10 +222,6 @@ export async function resume(
         'conflict',
         `Session ${sessionId} has been ${session.archived ? 'archived' : 'used'} since ${run.id} ended. Send a new message instead.`,
       );
-    }
-    if (run.task.readOnly && run.stage !== 'preparing') {
-      run.accessBefore ??= await host.call('getAccess', { sessionId });
-      await host.call('setAccess', { sessionId, access: { preset: 'read-only', approvals: 'never' } });
     }
     if (before !== undefined) {
       run.openSpan ??= { before };

@@ -4,7 +4,7 @@ import type { RunContext } from './context.ts';
 import { measure, repairFor } from './measure.ts';
 import { lastSnapshot, type Ending } from './run.ts';
 import { closeSpan, takeSnapshot } from './spans.ts';
-import { prepare, work } from './work.ts';
+import { enforceReadOnly, prepare, work } from './work.ts';
 
 /** Measures, unless the worker is stirred first: by a steer, a person's message or a job. Returns whether it finished. */
 async function measureUndisturbed(context: RunContext, disturbed: () => boolean): Promise<boolean> {
@@ -25,6 +25,7 @@ export async function advance(context: RunContext): Promise<Ending> {
   const gathered = run.batch && !run.batch.gathered ? await gather(context, run.batch) : undefined;
   if (gathered) return gathered;
   if (run.stage === 'preparing') await prepare(context);
+  if (run.task.readOnly) await enforceReadOnly(context);
   for (;;) {
     if (run.stage === 'working') {
       run.state = 'running';

@@ -36,6 +36,15 @@ async function joinsATurn({ run, host }: RunContext): Promise<boolean> {
   return activity.some(({ kind }) => kind === 'turn');
 }
 
+/** Done at every start, since a Harness that died may not have stored the setting. */
+export async function enforceReadOnly(context: RunContext): Promise<void> {
+  const { run, host } = context;
+  const { sessionId } = run;
+  run.accessBefore ??= await host.call('getAccess', { sessionId });
+  context.save();
+  await host.call('setAccess', { sessionId, access: { preset: 'read-only', approvals: 'never' } });
+}
+
 export async function prepare(context: RunContext): Promise<void> {
   const { run, host, signal, store } = context;
   const { sessionId, task } = run;
@@ -46,13 +55,8 @@ export async function prepare(context: RunContext): Promise<void> {
 
   // An earlier run that lost its host could not lift its read-only setting.
   const leftOver = store.lastStartedIn(sessionId)?.accessBefore;
-  if (task.readOnly) {
-    run.accessBefore ??= leftOver ?? (await host.call('getAccess', { sessionId }));
-    context.save();
-    await host.call('setAccess', { sessionId, access: { preset: 'read-only', approvals: 'never' } });
-  } else if (leftOver) {
-    await host.call('setAccess', { sessionId, access: leftOver });
-  }
+  if (task.readOnly) run.accessBefore ??= leftOver;
+  else if (leftOver) await host.call('setAccess', { sessionId, access: leftOver });
 
   let before = await takeSnapshot(context, signal);
   const wantsBaseline = task.baseline && !task.readOnly && !(await joinsATurn(context));

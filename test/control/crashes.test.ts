@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import {
@@ -94,6 +94,21 @@ describe('a new daemon', () => {
     expect(paths((await world.json(['wait', queued.run_id])).evidence.changes.created)).toEqual(['next.txt']);
   });
 
+  test('is no descendant of the client that started it, whose whole tree may be killed', async () => {
+    await world.json(['daemon', 'stop']);
+    const hold = gate(say('Survived.'));
+    world.model.on('Outlive the tree', hold.step);
+    const cwd = world.project();
+    const client = world.cli(['run', 'Outlive the tree'], { cwd });
+    await hold.reached;
+    const { stdout: children } = await world.exec('pgrep', ['-P', String(client.pid)]);
+    await kill(client.pid);
+    hold.open();
+
+    expect(children).toBe('');
+    expect(await world.json(['wait'], { cwd })).toMatchObject({ text: 'Survived.' });
+  });
+
   test('can answer a question that was open, in part', async () => {
     world.model.on(
       'Ask and crash',
@@ -134,6 +149,21 @@ describe('a new daemon', () => {
 
 describe('a windowless host that keeps dying', () => {
   const world = sharedWorld();
+
+  test('is given the session anew if it died before storing it, as read-only as before', async () => {
+    const cwd = world.project();
+    const hold = gate(say('Never.'));
+    world.model.on('Unstored', hold.step);
+    const waiting = world.json(['run', 'Unstored', '--read-only'], { cwd });
+    await hold.reached;
+    world.model.on('Unstored', write('forbidden.txt', 'x'), say('Looked.'));
+    const [{ pid }] = (await world.json(['daemon', 'status'])).hosts;
+    rmSync(join(world.foremanHome, 'windowless', 'sessions'), { recursive: true });
+    await kill(pid);
+
+    expect(await waiting).toMatchObject({ state: 'completed', text: 'Looked.' });
+    expect(existsSync(join(cwd, 'forbidden.txt'))).toBe(false);
+  });
 
   test('is restarted twice, and then the run is interrupted and leaves no process', async () => {
     world.model.on('Doomed', write('begun.txt', 'x'), shell('sleep 7040'));
