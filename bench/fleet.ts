@@ -43,7 +43,7 @@ export async function measure() {
       {
         name: `${TASKS} tasks of ${MODEL_MS / 1000} model seconds: three workers against one`,
         value: one / three,
-        unit: 'x faster',
+        unit: 'x',
         target: { atLeast: 2.7 },
         detail: `${three.toFixed(1)} s against ${one.toFixed(1)} s, every process and Postgres on one machine`,
       },

@@ -47,7 +47,7 @@ export class Objects {
     if (this.sql('PRAGMA auto_vacuum').all()[0]?.auto_vacuum === 0) {
       this.#db.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM');
     }
-    this.#db.exec('PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432');
+    this.#db.exec('PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 33554432');
   }
 
   sql(text: string): StatementSync {

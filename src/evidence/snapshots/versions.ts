@@ -48,13 +48,18 @@ export function captureHere(objects: Objects, name: string): Version | undefined
 export const capture = (objects: Objects, path: string): Version | undefined =>
   within(dirname(path), () => captureHere(objects, basename(path)));
 
-/** Fails if anything, even a link, is at the path. */
-export function createFile(path: string, { type, mode }: Omit<Version, 'hash'>, data: Buffer): void {
+/** Fails if anything, even a link, is at the path. `maskedBits` are those that creating a file there may not set. */
+export function createFile(
+  path: string,
+  { type, mode }: Omit<Version, 'hash'>,
+  data: Buffer,
+  maskedBits = 0o7777,
+): void {
   if (type === 'symlink') return symlinkSync(data, osPath(path));
-  const fd = openSync(osPath(path), 'wx', 0o600);
+  const fd = openSync(osPath(path), 'wx', mode);
   try {
     writeFileSync(fd, data);
-    fchmodSync(fd, mode);
+    if (mode & maskedBits) fchmodSync(fd, mode);
   } finally {
     closeSync(fd);
   }

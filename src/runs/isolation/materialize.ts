@@ -32,6 +32,8 @@ export function* materialize(
   const { tree, rules } = loadSnapshot(objects, snapshot);
   const layers = new Map(objects.json<RuleBook>(rules));
   const ignored = new IgnoredFiles(origin, copy);
+  // Most files have none of these bits, and so need no chmod.
+  const maskedBits = process.umask() | 0o7000;
 
   function* makeFolders(hash: string | undefined, folder: string, outer?: Rules): Work<void> {
     const [source, target] = [join(origin, folder), join(copy, folder)];
@@ -68,7 +70,8 @@ export function* materialize(
       const data = objects.get(contents);
       const path = folder + name;
       if (!data) cloneFile(origin + path, copy + path);
-      else if (!isLink(entry)) createFile(copy + path, { type: 'file', mode: mode & 0o7777 }, data);
+      else if (!isLink(entry))
+        createFile(copy + path, { type: 'file', mode: mode & 0o7777 }, data, maskedBits);
       else createFile(copy + path, { type: 'symlink', mode }, targetInCopy(origin, path, data));
       yield;
     }
