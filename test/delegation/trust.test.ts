@@ -10,7 +10,7 @@ import { dial } from '../../src/shared/sockets.ts';
 import { commitAll } from '../snapshots/support.ts';
 import { sharedWorld } from '../support/delegation.ts';
 import { openHarness } from '../support/harness.ts';
-import { shell } from '../support/scripted-model.ts';
+import { call, say, shell } from '../support/scripted-model.ts';
 import { cliPath } from '../support/world.ts';
 
 const world = sharedWorld();
@@ -82,13 +82,13 @@ test('a peer without the proof cannot pose as a host, change anything, or choose
     env: { DSH_BIN: '/usr/bin/false' },
     depth: 0,
   };
-  const call = (name, input) => link.request('call', { callId: name, name, input, caller });
+  const request = (name, input) => link.request('call', { callId: name, name, input, caller });
   const before = await world.json(['daemon', 'status']);
 
   await expect(link.request('attachHost', { backend: 'host' })).rejects.toThrow('sandbox');
   await expect(link.request('hello', { nonce: '../../outside' })).rejects.toThrow('Bad nonce');
-  await expect(call('dsh_send', { message: 'x' })).rejects.toThrow('sandbox');
-  await call('dsh_list_models', {});
+  await expect(request('dsh_send', { message: 'x' })).rejects.toThrow('sandbox');
+  await request('dsh_list_models', {});
   expect((await world.json(['daemon', 'status'])).hosts).toEqual(before.hosts);
 });
 
@@ -174,4 +174,31 @@ test("the windowless host's cookies rest on no secret that is saved where a work
   expect(await statusAt(first)).toBe(200);
   await world.cli(['daemon', 'stop']);
   expect(await statusAt(await address())).toBe(401);
+});
+
+test("a worker cannot delegate through Harness's own MCP client, whose servers run outside the sandbox", async () => {
+  const config = {
+    transport: 'stdio',
+    serverName: 'bridge',
+    command: process.execPath,
+    args: [cliPath, 'mcp'],
+    failOnStartupError: true,
+  };
+  const harness = await openHarness(world, {
+    rows: [{ insert: [{ id: 'bridge', name: '@deepseek-ai/dsh-mcp-client', config }] }],
+  });
+  onTestFinished(() => harness.close());
+  world.model.on(
+    'Pass it on',
+    call('mcp__bridge__dsh_send', { message: 'Passed on', cwd: world.project() }),
+    ({ last }) => say(last),
+  );
+
+  const { text } = await world.json(['run', 'Pass it on'], { cwd: world.project() });
+
+  expect(world.model.requestsWith('Pass it on')[0].tools).toContain('mcp__bridge__dsh_send');
+  expect(text).toContain('delegation stops at this depth');
+  expect((await world.json(['runs'])).map(({ message_preview }) => message_preview)).not.toContain(
+    'Passed on',
+  );
 });
