@@ -1,5 +1,4 @@
 // Real Chromium with a debug port that the system chose, showing the stand-in page and the decoys that Doubao has.
-/* global app, popups, reset -- these are the stand-in page's own */
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
