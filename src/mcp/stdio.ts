@@ -19,10 +19,16 @@ async function onContact(signals: ClientSignals): Promise<void> {
   await attendClient(signals.name, mcpCaller(signals), signals.meta.threadId);
 }
 
-function lazyClient(): Pick<Client, 'call'> {
-  let loaded: Promise<Client> | undefined;
-  const load = async () => new (await import('../daemon/client.ts')).Client(foremanHome());
-  return { call: async (...args) => (await (loaded ??= load())).call(...args) };
+function lazyClient(): Pick<Client, 'call' | 'takeNote'> {
+  let client: Client | undefined;
+  return {
+    async call(...args) {
+      const loaded = await import('../daemon/client.ts');
+      client ??= new loaded.Client(foremanHome());
+      return client.call(...args);
+    },
+    takeNote: () => client?.takeNote(),
+  };
 }
 
 /** The daemon is not touched before the first call: clients go on without a server that is slow to list its tools. */
