@@ -1,10 +1,7 @@
 import { formatDuration } from '../shared/duration.ts';
-import { oneLine } from '../shared/text.ts';
+import { joined, oneLine } from '../shared/text.ts';
 import { MAX_SHOWN_CHARS } from './limits.ts';
 import type { Claim, Job, NewReport, Report, Task, TaskDetail } from './types.ts';
-
-const joined = (parts: (string | false | undefined)[], separator: string) =>
-  parts.filter(Boolean).join(separator);
 
 /** A model is shown the start of a very long text, and told where the rest is. */
 const bounded = (text: string, id: string): string =>

@@ -1,5 +1,5 @@
 // What we say to the worker. It shows in the user's window, so it follows the language of the task.
-import { clip, hasChinese } from '../shared/text.ts';
+import { clip, hasChinese, joined } from '../shared/text.ts';
 import type { CheckResult, Prompt, Requirement, Task } from './run.ts';
 
 const LISTED_TESTS = 15;
@@ -47,8 +47,6 @@ const CHINESE: typeof ENGLISH = {
 const wordsFor = ({ message }: Task) => (hasChinese(message) ? CHINESE : ENGLISH);
 const section = (heading: string, items: string[] = []) =>
   items.length > 0 ? [heading, ...items.map((item) => `- ${item}`)].join('\n') : '';
-const joined = (parts: (string | false | undefined)[], separator: string) =>
-  parts.filter(Boolean).join(separator);
 
 function fenced(text: string): string {
   const longestRun = Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length));

@@ -9,3 +9,7 @@ export const oneLine = (text: string): string => text.replaceAll(/\s+/g, ' ').tr
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export const hasChinese = (text: string): boolean => /\p{Script=Han}/u.test(text);
+
+/** Joins the parts that are there, so that an absent one leaves no stray separator. */
+export const joined = (parts: (string | false | undefined)[], separator: string): string =>
+  parts.filter(Boolean).join(separator);
