@@ -151,7 +151,9 @@ describe.runIf(process.platform !== 'win32')('the real clients, in a terminal', 
     await setUp(['--client', 'codex', '--hooks'], env);
     const terminal = await openTerminal(world, [clientBin('codex'), '--no-daemon'], { cwd, env });
     await terminal.shows(/2\. Trust all/);
-    await terminal.press('Down', 'Enter');
+    await terminal.press('Down');
+    await terminal.shows(/› 2\. Trust all/);
+    await terminal.press('Enter');
     await eventually(async () => (await inboxesIn(cwd)).length > 0);
     expect(await toolSaid(cwd, 'send_to_codex', { message: 'too early' })).toContain(
       'Its thread is not known',
